@@ -1,0 +1,28 @@
+"""AutoML over feature-selection subspace ensembles."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from subspacer.estimators import (
+        SubspaceEnsembleClassifier,
+        SubspaceEnsembleRegressor,
+        SubspaceSearchClassifier,
+        SubspaceSearchRegressor,
+        SubspaceSelector,
+    )
+
+__all__ = [
+    "SubspaceEnsembleClassifier",
+    "SubspaceEnsembleRegressor",
+    "SubspaceSearchClassifier",
+    "SubspaceSearchRegressor",
+    "SubspaceSelector",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the command line starts without scikit-learn.
+    if name in __all__:
+        return getattr(import_module("subspacer.estimators"), name)
+    raise AttributeError(f"module 'subspacer' has no attribute {name!r}")

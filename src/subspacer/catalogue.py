@@ -1,0 +1,122 @@
+"""Tables from a name to a method, shared by selectors, models and votings."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Generic, TypeVar
+
+from subspacer.design import Spec
+from subspacer.errors import UserError, suggest
+from subspacer.task import Task
+
+
+@dataclass(frozen=True)
+class Size:
+    """The shape of one fit. `outputs` is 1 for regression and two classes, else the classes."""
+
+    rows: int
+    columns: int
+    outputs: int = 1
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """What every selector, model and voting declares.
+
+    Attributes
+    ----------
+    function
+        Does the work. Its keyword parameters are the method's options.
+    only
+        "classification" or "regression", if it serves just one.
+    package
+        The optional package that it needs.
+    ladders
+        The values that the search tries, by option.
+    seconds
+        A rough time for one fit, from its size and options. Timed runs correct it as they go.
+    """
+
+    function: Callable[..., Any]
+    only: str = ""
+    package: str = ""
+    ladders: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    seconds: Callable[[Size, Spec], float] = lambda size, spec: 1e-3 + 2e-8 * size.cells
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        parameters = list(inspect.signature(self.function).parameters.values())[1:]
+        return {p.name: p.default for p in parameters if p.kind != p.VAR_KEYWORD}
+
+    def objection(self, task: Task) -> str:
+        """Why this method cannot serve the task, or nothing."""
+        if self.only and self.only != task.kind:
+            return f"serves {self.only} only, and this task is {task.kind}"
+        if self.package and find_spec(self.package) is None:
+            return (
+                f"needs {self.package}: install Subspacer's `boost` extra, pip install '.[boost]'"
+            )
+        return ""
+
+
+M = TypeVar("M", bound=Method)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Catalogue(Generic[M]):
+    """The methods of one kind. Every module of the package is searched, so none is listed."""
+
+    def __init__(self, noun: str, entry: type[M], package: str, shared: Sequence[str] = ()):
+        self.noun, self.shared = noun, shared
+        self._entry, self._package = entry, package
+        self._declared: dict[str, M] = {}
+
+    def add(self, **traits: Any) -> Callable[[F], F]:
+        """Enter the decorated function under its own name."""
+
+        def enter(function: F) -> F:
+            self._declared[function.__name__] = self._entry(function=function, **traits)
+            return function
+
+        return enter
+
+    @cached_property
+    def _methods(self) -> dict[str, M]:
+        for module in pkgutil.iter_modules(import_module(self._package).__path__):
+            import_module(f"{self._package}.{module.name}")
+        return self._declared
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._methods))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._methods
+
+    def __getitem__(self, name: str) -> M:
+        if name not in self:
+            raise UserError(f"Unknown {self.noun} {name!r}. {suggest(name, self)}")
+        return self._methods[name]
+
+    def check(self, spec: Spec, task: Task) -> None:
+        method = self[spec.name]
+        if objection := method.objection(task):
+            raise UserError(f"The {self.noun} {spec.name!r} {objection}.")
+        known = [*method.defaults, *self.shared]
+        for option, _ in spec.options:
+            if option not in known:
+                hint = suggest(option, known) if known else "It takes none."
+                raise UserError(f"The {self.noun} {spec.name!r} has no option {option!r}. {hint}")
+
+
+def log_ladder(low: int, high: int, per_decade: int = 2) -> tuple[float, ...]:
+    """Round values from 10**low to 10**high. Steps on a ladder let trials share fits."""
+    steps = range(low * per_decade, high * per_decade + 1)
+    return tuple(float(f"{10 ** (step / per_decade):.2g}") for step in steps)

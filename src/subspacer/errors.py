@@ -1,0 +1,39 @@
+"""The errors that reach users, and help with their wording."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+class FitError(RuntimeError):
+    """A selector or model raised, hung or took its process down."""
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else some of the known names."""
+    by_folded = {option.casefold(): option for option in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from: {listing(by_folded.values(), 25)}."
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    names = [str(item) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def redact(text: str) -> str:
+    """The text without the passwords of any URLs in it."""
+    text = re.sub(r"(://[^/\s:]*):\S*@", r"\1@", text)
+    return re.sub(r"(?i)[?&]\w*(password|pwd|token|secret)=[^&\s]*", "", text)
+
+
+def describe(error: BaseException) -> str:
+    text = str(error) if isinstance(error, FitError) else f"{type(error).__name__}: {error}"
+    return redact(" ".join(text.split()))[:500]

@@ -1,0 +1,104 @@
+"""What a study finds, as frozen records that turn into JSON and back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from subspacer.design import Design, Member, parse_spec
+
+State = Literal["complete", "pruned", "failed"]
+Origin = Literal["fixed", "opening", "optuna", "local", "closing"]
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """All that a voting has learned: how the members' outputs become one."""
+
+    weights: tuple[float, ...]
+    hard: bool = False
+    # One factor on the log-probabilities of each member; empty where none was learned.
+    sharpness: tuple[float, ...] = ()
+    # A linear meta-model takes the place of the weights, which then only describe it.
+    coef: tuple[tuple[float, ...], ...] = ()
+    intercept: tuple[float, ...] = ()
+    passthrough: bool = False
+    # The slope and shift that calibrate the combined probabilities.
+    calibration: tuple[float, ...] = ()
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class ChosenMember:
+    """A member of a finished trial. `columns` is its subset on all rows; None is every column."""
+
+    member: Member
+    columns: tuple[int, ...] | None
+    score: float | None = None
+    rounds: int = 0
+
+
+@dataclass(frozen=True)
+class Trial:
+    design: Design
+    origin: Origin
+    params: dict[str, Any] = field(default_factory=dict)
+    number: int = -1
+    state: State = "failed"
+    score: float | None = None
+    fold_scores: tuple[float | None, ...] = ()
+    members: tuple[ChosenMember, ...] = ()
+    combiner: Combiner | None = None
+    n_features: int = 0
+    seconds: float = 0.0
+    reason: str = ""
+
+    @property
+    def description(self) -> str:
+        members = [chosen.member for chosen in self.members] or self.design.members
+        selectors = "+".join(dict.fromkeys(member.selector.name for member in members))
+        models = "+".join(dict.fromkeys(member.model.name for member in members))
+        ks = sorted({member.k for member in members}, key=lambda k: str(k).zfill(9))
+        span = f"{ks[0]}..{ks[-1]}" if len(ks) > 1 else ks[0]
+        voting = f", {self.design.voting.name}" if len(members) > 1 else ""
+        return f"{models} on {selectors}, k={span}{voting}"
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "design": {
+                "members": [member.words for member in self.design.members],
+                "voting": str(self.design.voting),
+            },
+            "members": [vars(m) | {"member": m.member.words} for m in self.members],
+            "combiner": self.combiner and vars(self.combiner),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Trial":
+        members = tuple(Member.from_words(*words) for words in stored["design"]["members"])
+        chosen = (
+            ChosenMember(**_tuples(m) | {"member": Member.from_words(*m["member"])})
+            for m in stored["members"]
+        )
+        rebuilt = {
+            "design": Design(members, parse_spec(stored["design"]["voting"])),
+            "members": tuple(chosen),
+            "combiner": stored["combiner"] and Combiner(**_tuples(stored["combiner"])),
+        }
+        return cls(**_tuples(stored) | rebuilt)
+
+
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return {key: frozen(value) for key, value in stored.items()}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The winner's score, corrected for having been picked, with a 95% interval."""
+
+    score: float
+    low: float
+    high: float
+    method: str
+    detail: str

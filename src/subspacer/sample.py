@@ -1,0 +1,85 @@
+"""The training rows of one fit, as a selector or model sees them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from subspacer.design import Spec
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Encoded training rows.
+
+    Attributes
+    ----------
+    y
+        Class codes 0..classes-1, all of them present, or numbers.
+    classes
+        How many classes there are; 0 for regression.
+    splits
+        Gives that many inner folds, which honour groups and time.
+    build
+        Gives the unfitted estimator for a model's name or spec.
+    categorical
+        The columns of `X` that hold category codes.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    classes: int
+    seed: int
+    splits: Callable[[int], list[Split]]
+    build: Callable[[str | Spec], Any]
+    categorical: list[int] = field(default_factory=list)
+
+    def pick(self, classifier: Any, regressor: Any) -> Any:
+        return classifier if self.classes else regressor
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The target as columns of numbers: one for two classes or regression, else one each."""
+        return np.eye(self.classes)[self.y] if self.classes > 2 else self.y[:, None].astype(float)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Row weights that average 1."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+
+
+def weight_argument(estimator: Any) -> str | None:
+    """The keyword by which the estimator's `fit` takes row weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = weight_argument(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def fit_weighted(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    """Fit with row weights; an estimator that takes none gets rows repeated in proportion."""
+    if weights is None:
+        return estimator.fit(X, y)
+    if argument := weight_argument(estimator):
+        return estimator.fit(X, y, **{argument: weights})
+    reach = np.cumsum(weights)
+    rows = np.searchsorted(reach, (np.arange(len(y)) + 0.5) * reach[-1] / len(y))
+    if y.dtype.kind == "i":
+        rows = np.append(rows, np.flatnonzero(~np.isin(y, y[rows])))  # Lose no class.
+    return estimator.fit(X[rows], y[rows])
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """A fresh copy in which every seed that the user left open is set."""
+    copy = clone(estimator)
+    params = copy.get_params()
+    open_seeds = [key for key in params if key.endswith("random_state") and params[key] is None]
+    return copy.set_params(**dict.fromkeys(open_seeds, seed))

@@ -1,0 +1,40 @@
+"""Small computations made of stock objects, so that a pickle of them loads without Subspacer."""
+
+from collections.abc import Callable
+from operator import itemgetter, methodcaller
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+
+def call(function: Callable[..., Any], **keywords: Any) -> FunctionTransformer:
+    return FunctionTransformer(function, kw_args=keywords or None)
+
+
+def method(name: str, /, *arguments: Any, **keywords: Any) -> FunctionTransformer:
+    return call(methodcaller(name, *arguments, **keywords))
+
+
+def take(columns: Any) -> FunctionTransformer:
+    """Pick columns of an array by position."""
+    return call(itemgetter((slice(None), [int(column) for column in columns])))
+
+
+def chain(*steps: Any) -> Pipeline:
+    return Pipeline([(f"step{number}", step) for number, step in enumerate(steps)])
+
+
+def linear_head(coef: Any, intercept: Any, classes: Any = ()) -> Any:
+    """A linear model with given coefficients: logistic over `classes`, or else a regression."""
+    coef, intercept = np.array(coef, dtype=float), np.array(intercept, dtype=float)
+    if len(classes):
+        head = LogisticRegression()
+        head.classes_, head.coef_, head.intercept_ = np.asarray(classes), coef, intercept
+    else:
+        head = LinearRegression()
+        head.coef_, head.intercept_ = coef[0], intercept[0]
+    head.n_features_in_ = coef.shape[1]
+    return head
