@@ -1,0 +1,109 @@
+"""Fit any model so that it gives probabilities, or values on the target's own scale."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.utils.class_weight import compute_sample_weight
+
+from subspacer import stock
+from subspacer.design import Spec
+from subspacer.models import MODELS, Model
+from subspacer.models.boosting import EARLY_STOPPING_ROWS
+from subspacer.sample import Sample, fit_weighted
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A stock estimator, and the number of boosting rounds at which it stopped (or 0)."""
+
+    estimator: Any
+    rounds: int = 0
+
+
+def build(model: Model, spec: Spec, sample: Sample) -> Any:
+    return model.function(sample, **dict(spec.without(*MODELS.shared).options))
+
+
+def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> Fitted:
+    """`all_rows` refits a model that stopped early, so that no row is left out of it."""
+    steps = []
+    if components := spec.get("whiten"):
+        steps.append(_whitener(sample, components))
+        sample = replace(sample, X=steps[0].transform(sample.X), categorical=[])
+    if sample.classes:
+        estimator, rounds = _fit_classes(model, spec, sample, all_rows)
+    else:
+        estimator, rounds = _fit_values(model, spec, sample, all_rows)
+    return Fitted(stock.chain(*steps, estimator) if steps else estimator, rounds)
+
+
+def _whitener(sample: Sample, components: int) -> PCA:
+    def pca(count: int) -> PCA:
+        return PCA(count, whiten=True, random_state=sample.seed).fit(sample.X)
+
+    fitted = pca(min(components, *sample.X.shape))
+    # Whitening would blow rounding error up to full size.
+    real = max(1, int((fitted.explained_variance_ratio_ > 1e-10).sum()))
+    return fitted if real == fitted.n_components_ else pca(real)
+
+
+def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
+    if spec.get("balanced"):
+        sample = replace(
+            sample, weights=sample.shares * compute_sample_weight("balanced", sample.y)
+        )
+    codes, identity = np.arange(sample.classes), np.eye(sample.targets.shape[1])
+    if model.regresses:
+        shares = np.average(sample.targets, axis=0, weights=sample.weights)
+        regression = build(model, spec, sample)
+        fit_weighted(regression, sample.X, sample.targets - shares, sample.weights)
+        # Around a half, the logistic curve with slope 4 follows the line.
+        head = stock.linear_head(4 * identity, 4 * (shares - 0.5), codes)
+        return _then(regression.predict, len(identity), head), 0
+    estimator, rounds = _train(model, spec, sample, all_rows)
+    if not hasattr(estimator, "predict_proba"):
+        head = stock.linear_head(identity, np.zeros(len(identity)), codes)
+        estimator = _then(estimator.decision_function, len(identity), head)
+    return estimator, rounds
+
+
+def _fit_values(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
+    logged = bool(spec.get("log_target")) and sample.y.min() > 0
+    if not logged and not model.unit_target:
+        return _train(model, spec, sample, all_rows)
+    y = np.log(sample.y) if logged else sample.y
+    centre, spread = (y.mean(), y.std() or 1.0) if model.unit_target else (0.0, 1.0)
+    estimator, rounds = _train(model, spec, replace(sample, y=(y - centre) / spread), all_rows)
+    estimator = _then(estimator.predict, 1, stock.linear_head([[spread]], [centre]))
+    if logged:
+        # One wild logarithm would otherwise outweigh every other row's error.
+        bounded = stock.call(np.clip, a_min=y.min() - 0.2, a_max=y.max() + 0.2)
+        unlogged = stock.chain(bounded, stock.call(np.exp), stock.linear_head([[1]], [0]))
+        estimator = _then(estimator.predict, 1, unlogged)
+    return estimator, rounds
+
+
+def _then(predict: Any, width: int, head: Any) -> Any:
+    return stock.chain(stock.call(predict), stock.method("reshape", -1, width), head)
+
+
+def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
+    estimator, rounds = build(model, spec, sample), 0
+    open_ended = spec.get("rounds", "auto") == "auto" and len(sample.y) >= EARLY_STOPPING_ROWS
+    if model.stop_early and open_ended:
+        train, check = sample.splits(8)[-1]
+        rare = ~np.isin(sample.y[check], sample.y[train]) if sample.classes else check < 0
+        train, check = np.append(train, check[rare]), check[~rare]
+        rounds = model.stop_early(estimator, _part(sample, train), _part(sample, check))
+        if not all_rows:
+            return estimator, rounds
+        estimator = build(model, spec.without("rounds").with_defaults(rounds=rounds), sample)
+    fit_weighted(estimator, sample.X, sample.y, sample.weights)
+    return estimator, rounds
+
+
+def _part(sample: Sample, rows: np.ndarray) -> Sample:
+    weights = None if sample.weights is None else sample.weights[rows]
+    return replace(sample, X=sample.X[rows], y=sample.y[rows], weights=weights)

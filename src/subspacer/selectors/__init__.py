@@ -1,0 +1,53 @@
+"""Selectors: each turns training rows into a score per column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from subspacer.catalogue import Catalogue, Method
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Greater is better. `kept` is the selector's natural subset, where it has one."""
+
+    values: np.ndarray
+    kept: np.ndarray | None = None
+    tentative: np.ndarray | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selector(Method):
+    """
+    Attributes
+    ----------
+    scale
+        How its columns are scaled unless the option `scale` says otherwise.
+    most_columns
+        On a wider table `anova` narrows the field to this many first.
+    most_rows
+        On a taller table it ranks by a sample of this many rows.
+    sized
+        Whether it has a natural size.
+    sizing
+        The option that is set to True when the natural size is wanted, where that costs extra.
+    composite
+        Whether it works on other selectors' rankings rather than on rows.
+    """
+
+    scale: str = "none"
+    most_columns: int = 10**9
+    most_rows: int = 50_000
+    sized: bool = True
+    sizing: str = ""
+    composite: bool = False
+
+
+SELECTORS = Catalogue("selector", Selector, __name__, shared=("scale", "k"))
+
+
+def in_order(order: list[int] | np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Scores that put `order` first, as given, and then the other columns by their `rest`."""
+    values = np.unique(np.nan_to_num(rest), return_inverse=True)[1].astype(float)
+    values[order] = len(rest) + np.arange(len(order), 0, -1)
+    return values
