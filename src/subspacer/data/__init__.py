@@ -1,0 +1,1 @@
+"""Reading tables, column kinds, folds and encoding."""

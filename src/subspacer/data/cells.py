@@ -1,0 +1,109 @@
+"""What the text of a cell means: nothing, a number, a date or a word."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>")
+# These may be real categories, so they mean "missing" only among numbers and dates.
+MISSING_AMONG_NUMBERS = ("-", "--", ".", "\u2013", "\u2014", "None", "none", "na", "#DIV/0!")
+YES_NO_WORDS = ("yes", "no", "true", "false")
+HUGE = 1e30  # From here on, infinity included, a number counts as missing.
+EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
+DAY = pd.Timedelta(days=1)
+
+_UNITS = re.compile(r"[$€£¥]\s?|\s?[$€£¥%]$")
+_DATE_LIKE = re.compile(
+    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([T ].*)?|\d{4}-\d\d"
+    r"|(\w+,? )?(\d{1,2}\.?[- /][A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d{1,2},?)[- /]\d{2,4}( .*)?"
+)
+_TWO_DIGIT_YEARS = [
+    mark.join(parts)
+    for mark in "/.- "
+    for parts in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))
+]
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands} '\u2019\u00a0\u202f]\d{{3}})+|\d+"
+    return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_GROUPING = {
+    mark: str.maketrans({mark: "."} | dict.fromkeys(other + " '\u2019\u00a0\u202f"))
+    for mark, other in (".,", ",.")
+}
+
+
+def as_text(value: Any) -> str:
+    """A cell's text without padding. A whole number reads the same as an integer or a float."""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value).strip()
+
+
+def as_number(text: str, decimal: str = ".") -> float:
+    """NaN if the text is no number with this decimal mark."""
+    text = _UNITS.sub("", text).replace("\u2212", "-")
+    if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
+        text = "-" + text[1:-1]
+    if _NUMBER[decimal].fullmatch(text):
+        return float(text.translate(_GROUPING[decimal]))
+    return np.inf if text.lstrip("+-").lower() in ("inf", "infinity") else np.nan
+
+
+def is_number(text: str) -> bool:
+    return not (np.isnan(as_number(text)) and np.isnan(as_number(text, ",")))
+
+
+def is_padded_code(text: str) -> bool:
+    """Whether digits start with a zero that a number would not have, as in `01`."""
+    return len(text) > 1 and text[0] == "0" and text.isdigit()
+
+
+def decimal_mark_shown(texts: Sequence[str]) -> str | None:
+    """The decimal mark of most of the cells that can be read with only one."""
+    marked = [text for text in texts if "." in text or "," in text]
+    lead = sum(int(np.isnan(as_number(t, ","))) - int(np.isnan(as_number(t))) for t in marked)
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def word_key(text: str) -> str:
+    """Letter case means nothing in yes and no. Elsewhere it may: genotypes are `AA` and `Aa`."""
+    return text.lower() if text.lower() in YES_NO_WORDS else text
+
+
+def missing_numbers(na_values: Sequence[str]) -> list[float]:
+    return [number for text in na_values if not np.isnan(number := as_number(text))]
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE_LIKE.fullmatch(text))
+
+
+def date_formats(texts: Sequence[str]) -> list[str]:
+    """The formats that these dates may be written in."""
+    formats: list[str | None] = ["ISO8601"] if re.match(r"\d{4}-", texts[0]) else []
+    with warnings.catch_warnings(action="ignore"):
+        for text in texts[:: max(1, len(texts) // 10)]:
+            for dayfirst in (False,) if text[:4].isdigit() else (False, True):
+                formats.append(guess_datetime_format(text, dayfirst=dayfirst))
+    both_lengths = [
+        f and f.replace(*swap) for f in formats for swap in (("%B", "%b"), ("%b", "%B"))
+    ]
+    return [f for f in dict.fromkeys([*formats, *both_lengths, *_TWO_DIGIT_YEARS]) if f]
+
+
+def as_days(dates: Any, date_format: str | None = None) -> np.ndarray:
+    """Days since 1970, with NaN for what is no date in this format."""
+    with suppress(ValueError):
+        parsed = pd.to_datetime(pd.Series(dates), format=date_format, errors="coerce", utc=True)
+        return ((parsed - EPOCH) / DAY).to_numpy(dtype=float)
+    return np.full(len(dates), np.nan)

@@ -1,0 +1,140 @@
+"""Delimited text: CSV, TSV and columns aligned with spaces."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import warnings
+import zipfile
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import clevercsv
+import pandas as pd
+
+from subspacer.data import cells, limits
+from subspacer.data.grid import RawTable, find_header, tidied
+from subspacer.data.options import TableOptions
+from subspacer.errors import UserError
+
+HEAD_LINES = 200
+HEAD_CHARACTERS = 300_000
+SNIFFED_CHARACTERS = 20_000
+
+
+def _only_file_in_zip(path: Path) -> IO[bytes]:
+    archive = zipfile.ZipFile(path)
+    names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    if len(names := [name for name in names if not name.endswith("/")]) != 1:
+        raise UserError(f"{path} holds {len(names)} files. Unpack the one with the table.")
+    return archive.open(names[0])
+
+
+OPENERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_file_in_zip,
+}
+
+
+def read_bytes(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    """The file's content, unpacked, and its encoding."""
+    opener, most = OPENERS.get(path.suffix.lower()), limits.spare_bytes()
+    content = bytearray()
+    with opener(path) if opener else path.open("rb") as file:
+        while len(content) <= most >= path.stat().st_size and (chunk := file.read(2**24)):
+            content += chunk
+    if max(len(content), path.stat().st_size) > most:
+        raise UserError(
+            f"{path} holds over {most / 1e9:.1f} GB of text, too much for the free memory. "
+            "Use fewer rows or columns, or a larger machine."
+        )
+    if encoding is None:
+        found = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+        if (best := found.best()) is None:
+            raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
+        encoding = "utf_8_sig" if best.encoding == "utf_8" else best.encoding
+    return bytes(content), encoding
+
+
+def read_delimited(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
+    content, encoding = read_bytes(path, options.encoding)
+    lines = _head(io.TextIOWrapper(io.BytesIO(content), encoding))
+    separator, quote = _dialect(lines, options.separator)
+    spaced = separator == " "
+    csv.field_size_limit(max(csv.field_size_limit(), HEAD_CHARACTERS))
+    split = (line.strip() if spaced else line for line in lines)
+    head = list(csv.reader(split, delimiter=separator, quotechar=quote, skipinitialspace=True))
+    start, has_names = find_header(head, options, known)
+    labels, body = (head[start], head[start + 1 :]) if has_names else (None, head[start:])
+    width = max(map(len, head[start:]))
+    limits.check_shape(content.count(b"\n"), width)
+    if (
+        labels
+        and {len(row) for row in body if row} == {len(labels) + 1}
+        and all(r[-1] for r in body if r)
+    ):
+        labels = ["", *labels]  # R leaves out the name of its row names.
+    texts = [cell.strip() for row in body for cell in row]
+    decimal = options.decimal or cells.decimal_mark_shown(texts[:5000])
+    decimal = decimal or ("." if separator == "," else None)
+    skipped = start + has_names
+    coded = {name.casefold() for name, kind in options.kinds.items() if kind == "categorical"}
+    as_text = _kept_as_text(body, decimal)
+    as_text |= {n for n, name in enumerate(labels or ()) if name.strip().casefold() in coded}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            io.BytesIO(content),
+            encoding=encoding,
+            sep=r"\s+" if spaced else separator,
+            quotechar=quote,
+            skipinitialspace=True,
+            header=None,
+            names=range(width),
+            skiprows=skipped,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=list(cells.MISSING),
+            decimal="," if decimal == "," != separator else ".",
+            dtype=dict.fromkeys(as_text, object) or None,
+        )
+    frame.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(frame))
+    raw = tidied(frame, labels, options)
+    raw.decimal = decimal
+    return raw
+
+
+def _head(text: IO[str]) -> list[str]:
+    lines, size = [], 0
+    for line in islice(text, HEAD_LINES):
+        lines.append(line.lstrip("\ufeff"))
+        size += len(line)
+        if size > HEAD_CHARACTERS and len(lines) >= 6:
+            break
+    return lines
+
+
+def _dialect(lines: list[str], separator: str | None) -> tuple[str, str]:
+    if separator:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator), '"'
+    # Runs of spaces would read as empty cells, and very long lines take the sniffer seconds.
+    sample = [re.sub(" +", " ", line.strip(" \n")[:2000]) for line in lines if line.strip()]
+    text = "\n".join(sample)[:SNIFFED_CHARACTERS]
+    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in sample) > len(sample)]
+    dialect = clevercsv.Sniffer().sniff(text, delimiters=marks or [" "])
+    if dialect is None or not dialect.delimiter:
+        return (marks or [","])[0], '"'
+    return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'
+
+
+def _kept_as_text(body: list[list[str]], decimal: str | None) -> set[int]:
+    """Columns that pandas would read as numbers or truth values, and might be wrong to."""
+    doubtful = r"0\d+|true|false" + (r"|[+-]?[1-9]\d{0,2}\.\d{3}" if decimal != "." else "")
+    pattern = re.compile(doubtful, re.IGNORECASE)
+    return {n for row in body for n, cell in enumerate(row) if pattern.fullmatch(cell.strip())}

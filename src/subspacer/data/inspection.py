@@ -1,0 +1,49 @@
+"""How a table is read, as plain JSON."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspacer.data.columns import Column
+from subspacer.data.guards import check_table
+from subspacer.data.options import TableOptions
+from subspacer.data.sources import read_source
+from subspacer.data.table import case_notes, make_table, survey
+from subspacer.data.target import read_target
+from subspacer.errors import UserError, listing
+
+
+def _described(column: Column) -> dict[str, Any]:
+    facts = {"name": column.name, "kind": column.kind, "missing": column.missing}
+    if column.kind == "ignored":
+        return facts | {"reason": column.reason}
+    if column.kind == "categorical":
+        return facts | {"detail": f"{len(column.levels):,} levels: {listing(column.levels, 4)}"}
+    return facts | ({"detail": column.style} if column.kind == "date" and column.style else {})
+
+
+def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
+    """What would stop a run, such as a leak, is a note here."""
+    raw = read_source(source, options)
+    target = task = None
+    if options.target is None:
+        features, _, ignored = survey(raw, options, None, np.ones(len(raw.frame), dtype=bool))
+        columns, notes = [*features, *ignored], [*raw.notes, *case_notes(features)]
+    else:
+        table = make_table(raw, options)
+        target, task = table.target, table.task.kind
+        columns = [*table.columns, *table.ignored, read_target(raw, target, options)[0]]
+        try:
+            notes = [*table.notes, *check_table(table)]
+        except UserError as error:
+            notes = [*table.notes, f"A run would stop here. {error}"]
+    places = pd.Index(raw.frame.columns).get_indexer([column.name for column in columns])
+    listed = [_described(columns[number]) for number in np.argsort(places)]
+    return {
+        "rows": len(raw.frame),
+        "target": target,
+        "task": task,
+        "columns": listed,
+        "notes": notes,
+    }

@@ -1,0 +1,28 @@
+"""The largest tables that are accepted."""
+
+import psutil
+
+from subspacer.errors import UserError
+
+MOST_ROWS = 20_000_000
+MOST_COLUMNS = 500_000
+MOST_CLASSES = 500
+FEWEST_ROWS = 10
+COPIES_IN_MEMORY = 4  # The table, a fold's rows, their encoding, and a model's own copy.
+
+
+def spare_bytes() -> int:
+    """The most that one copy of a table may take."""
+    return psutil.virtual_memory().available // COPIES_IN_MEMORY
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, most, noun in ((rows, MOST_ROWS, "rows"), (columns, MOST_COLUMNS, "columns")):
+        if count > most:
+            raise UserError(f"The table has {count:,} {noun}; the limit is {most:,}. Use fewer.")
+    if (size := 8 * rows * columns) > 2**26 and size > spare_bytes():
+        raise UserError(
+            f"{rows:,} rows by {columns:,} columns need about {size * COPIES_IN_MEMORY / 1e9:.1f} "
+            f"GB of memory, and {spare_bytes() * COPIES_IN_MEMORY / 1e9:.1f} GB is free. "
+            "Use fewer rows or columns, or a larger machine."
+        )

@@ -1,0 +1,35 @@
+"""What the data layer needs to know of a study's settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """The fields are the settings of the same names."""
+
+    target: str | int | None = None
+    task: str | None = None
+    positive_class: Any = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    na_values: Sequence[str] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    header: bool | int | None = None
+    skip_lines: Sequence[int] = ()
+    sheet: str | int | None = None
+    labels: str | None = None
+    trust_target: bool = False
+
+    @classmethod
+    def among(cls, settings: Mapping[str, Any]) -> "TableOptions":
+        given = {f.name: settings.get(f.name) for f in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})

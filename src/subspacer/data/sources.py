@@ -1,0 +1,176 @@
+"""Every place a table can come from: files, scikit-learn's built-ins, and objects in Python."""
+
+import csv
+import lzma
+import zipfile
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from subspacer.data import limits
+from subspacer.data.cells import as_text
+from subspacer.data.grid import RawTable, find_header, named, tidied
+from subspacer.data.options import TableOptions
+from subspacer.errors import UserError, describe, listing, suggest
+
+BUILT_IN = ("breast_cancer", "diabetes", "digits", "iris", "wine")
+SIMULATED = ("make_classification", "make_regression", "make_friedman1")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    ValueError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
+
+
+def read_source(source: str, options: TableOptions, known: Collection[str] = ()) -> RawTable:
+    """`known` holds column names that the header is expected to have, beside the target's."""
+    if source.startswith("sklearn:"):
+        return from_python(_built_in(source.removeprefix("sklearn:")))
+    if options.labels:
+        return _read_features_in_rows(source, options)
+    path = Path(source)
+    if not path.is_file():
+        beside = (
+            [p.name for p in path.parent.iterdir() if p.is_file()] if path.parent.is_dir() else []
+        )
+        hint = suggest(path.name, beside) if beside else "Check the path."
+        raise UserError(f"There is no file {source}. {hint}")
+    if isinstance(options.target, str) and not options.target.startswith("-"):
+        known = [*known, options.target] if not options.target.isdecimal() else known
+    try:
+        return _reader(path)(path, options, known)
+    except UserError:
+        raise
+    except (UnicodeError, LookupError) as error:
+        raise UserError(f"Cannot decode {source} ({describe(error)}). Set `encoding`.") from error
+    except _UNREADABLE as error:
+        raise UserError(
+            f"Cannot read {source} ({describe(error)}). Mend the file; for text, `separator` "
+            "or `skip_lines` may help."
+        ) from error
+
+
+def _reader(path: Path) -> Any:
+    from subspacer.data.delimited import read_delimited
+
+    if path.suffix.lower() in WORKBOOKS:
+        return _read_workbook
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return _read_parquet
+    return _read_arff if ".arff" in path.name.lower() else read_delimited
+
+
+def _read_workbook(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+    except CalamineError as error:
+        raise ValueError(str(error)) from error
+    sheets = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    if options.sheet is None and len(sheets) != 1:
+        raise UserError(f"{path} has {len(sheets)} filled sheets: {listing(sheets)}. Set `sheet`.")
+    titles = RawTable(pd.DataFrame(columns=book.sheet_names))
+    title = sheets[0] if options.sheet is None else titles.find(options.sheet, "sheet", "sheet")
+    rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+    start, has_names = find_header([[*map(as_text, row)] for row in rows[:200]], options, known)
+    body = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)[start + has_names :]
+    raw = tidied(body, rows[start] if has_names else None, options)
+    raw.frame = raw.frame.where(raw.frame != "").infer_objects()
+    return raw
+
+
+def _read_parquet(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
+    from pyarrow.parquet import read_metadata
+
+    with path.open("rb") as file:
+        metadata = read_metadata(file)
+        limits.check_shape(metadata.num_rows, metadata.num_columns)
+        frame = pd.read_parquet(file)
+    return from_python(frame.reset_index(drop=frame.index.names == [None]))
+
+
+def _read_arff(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
+    import arff
+
+    from subspacer.data.delimited import read_bytes
+
+    content, encoding = read_bytes(path, options.encoding)
+    try:
+        parsed = arff.loads(content.decode(encoding))
+    except arff.ArffException as error:
+        raise ValueError(str(error)) from error
+    frame = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
+    nominal = [name for name, kind in parsed["attributes"] if isinstance(kind, list)]
+    return from_python(frame.astype(dict.fromkeys(nominal, "category")))
+
+
+def _read_features_in_rows(source: str, options: TableOptions) -> RawTable:
+    """One row per feature and one column per sample; the labels file has one row per sample."""
+    labels = read_source(
+        str(options.labels), replace(options, labels=None, header=None, sheet=None)
+    )
+    matrix = read_source(
+        source, replace(options, labels=None, target=None, header=options.header or True)
+    )
+    samples = matrix.frame.columns[1:]
+    ids = max(
+        (labels.frame[name].map(as_text) for name in labels.frame),
+        key=lambda c: c.isin(samples).sum(),
+    )
+    if len(unlabelled := samples.difference(ids)) or ids[ids.isin(samples)].duplicated().any():
+        raise UserError(
+            f"{options.labels} needs a column that names each sample of {source} exactly once. "
+            f"Missing or repeated: {listing([*unlabelled, *ids[ids.duplicated()]])}."
+        )
+    features = matrix.frame[samples].T.infer_objects()
+    details = labels.frame.set_axis(ids).loc[samples]
+    both = pd.concat([features, details], axis=1).reset_index(drop=True)
+    return named(both, [*matrix.frame.iloc[:, 0], *details.columns], decimal=matrix.decimal)
+
+
+def _built_in(name: str) -> pd.DataFrame:
+    from sklearn import datasets
+
+    from subspacer.design import parse_spec
+
+    spec = parse_spec(name)
+    if spec.name in BUILT_IN:
+        return getattr(datasets, f"load_{spec.name}")(as_frame=True).frame
+    if spec.name not in SIMULATED:
+        raise UserError(f"Unknown built-in table {name!r}. {suggest(name, BUILT_IN + SIMULATED)}")
+    try:
+        X, y = getattr(datasets, spec.name)(**dict(spec.with_defaults(random_state=0).options))
+    except (TypeError, ValueError) as error:
+        raise UserError(f"Cannot make {name}: {describe(error)}") from error
+    return pd.DataFrame(X).add_prefix("x").assign(target=y)
+
+
+def from_python(X: Any) -> RawTable:
+    """A pandas or Polars frame, an array or a sparse matrix. Unlabelled columns are x0, x1..."""
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame):
+        limits.check_shape(*X.shape)
+        frame = X.reset_index(drop=True)
+        if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
+            return named(frame, frame.columns.tolist())
+    else:
+        array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
+        limits.check_shape(*array.shape)
+        frame = pd.DataFrame(array.toarray() if sparse.issparse(array) else array, copy=False)
+        frame = frame.infer_objects() if array.dtype == np.dtype(object) else frame
+    names = [f"x{position}" for position in range(frame.shape[1])]
+    return RawTable(frame.set_axis(names, axis=1), sources={n: p for p, n in enumerate(names)})

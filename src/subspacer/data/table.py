@@ -1,0 +1,205 @@
+"""The table that a study works on, and how it is made from raw cells."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspacer.data.columns import Column, TextColumn, learn_columns, reasons_to_ignore
+from subspacer.data.grid import RawTable
+from subspacer.data.options import TableOptions
+from subspacer.data.target import case_twins, make_task, read_target
+from subspacer.errors import UserError, listing
+from subspacer.files import digest
+from subspacer.task import Task
+
+ROLES = ("group", "time", "weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The usable rows and columns as numbers.
+
+    Attributes
+    ----------
+    values
+        One column per entry of `columns`, which are sorted by name so that the order in the
+        file cannot change a result.
+    y
+        Class codes, or numbers.
+    keep
+        Positions of the columns that every member gets.
+    ignored
+        The other columns, each with its reason.
+    origin
+        Each row's position among the rows that were read.
+    """
+
+    values: np.ndarray
+    columns: tuple[Column, ...]
+    y: np.ndarray
+    task: Task
+    origin: np.ndarray
+    target: str = "target"
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    keep: tuple[int, ...] = ()
+    na_values: tuple[str, ...] = ()
+    ignored: tuple[Column, ...] = ()
+    notes: tuple[str, ...] = field(default=())
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return np.array([column.kind for column in self.columns])
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = (self.values.T, self.y, self.groups, self.times, self.weights)
+        parts = [None if a is None else np.ascontiguousarray(a).data for a in arrays]
+        levels = [column.levels for column in self.columns if column.levels]
+        return digest(*parts, self.names, self.kinds.tobytes(), levels, self.task.classes)
+
+    def named(self, columns: Sequence[int] | None) -> list[str]:
+        return self.names if columns is None else [self.names[column] for column in columns]
+
+    def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A target that Python code gave apart from the table, with its groups and weights."""
+
+    y: np.ndarray
+    kind: str
+    groups: Any = None
+    weights: Any = None
+
+
+def _natural_order(name: str) -> tuple[list[Any], str]:
+    parts = re.split(r"(\d{1,18})", name.casefold())
+    return [int(part) if n % 2 else part for n, part in enumerate(parts)], name
+
+
+def survey(
+    raw: RawTable, options: TableOptions, target: str | None, used: np.ndarray
+) -> tuple[list[Column], np.ndarray, list[Column]]:
+    """The feature columns, their values in the used rows, and the ignored columns."""
+    kinds = {raw.find(name, "kinds"): kind for name, kind in options.kinds.items()}
+    keep = {raw.find(name, "keep") for name in options.keep}
+    aside = {raw.find(name, "drop"): "named in `drop`" for name in options.drop}
+    aside |= {name: "named in `kinds`" for name, kind in kinds.items() if kind == "ignored"}
+    for role in ROLES:
+        if (name := getattr(options, role)) is not None:
+            aside[raw.find(name, role)] = f"the `{role}` column"
+    if clash := (keep & {*aside, target}) or ({target} & set(aside)):
+        raise UserError(
+            f"Column {clash.pop()!r} has two roles. Name it in only one of `target`, `keep`, "
+            "`drop`, `group`, `time` and `weight`."
+        )
+    names = sorted(set(raw.frame.columns) - {*aside, target}, key=_natural_order)
+    columns, values = learn_columns(raw, names, replace(options, kinds=kinds), used)
+    reasons = reasons_to_ignore(columns, values)
+    ignored = [
+        Column(name, "ignored", int(raw.frame[name].isna().sum()), reason)
+        for name, reason in aside.items()
+    ]
+    features = []
+    for position, (column, reason) in enumerate(zip(columns, reasons, strict=True)):
+        if reason and column.name not in keep and column.name not in kinds:
+            ignored.append(Column(column.name, "ignored", column.missing, reason))
+        else:
+            features.append(position)
+    if len(features) < len(columns):
+        values = values[:, features]
+    return [columns[n] for n in features], values if used.all() else values[used], ignored
+
+
+def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None) -> Table:
+    """The target is `given`, or else the column that the options name."""
+    notes = list(raw.notes)
+    target = None
+    if given is None:
+        if options.target is None and "target" not in raw.frame:
+            raise UserError(f"Name the column to predict with --target: {listing(raw.frame, 25)}.")
+        target = raw.find("target" if options.target is None else options.target, "target")
+        given = Labels(*read_target(raw, target, options)[1:])
+    groups, times, weights = roles(raw, options, given)
+    used = ~pd.isna(given.y)
+    if not used.all():
+        notes.append(f"{(~used).sum():,} rows with an empty target are left out.")
+    if weights is not None and (weightless := used & (weights == 0)).any():
+        notes.append(f"{weightless.sum():,} rows with weight 0 are left out.")
+        used &= ~weightless
+    task, y = make_task(target or "y", given.y[used], given.kind, options.positive_class)
+    columns, values, ignored = survey(raw, options, target, used)
+    if not columns:
+        why = listing(f"{column.name} ({column.reason})" for column in ignored)
+        raise UserError(f"No column is left to learn from. Ignored: {why or 'none'}.")
+    rows = np.flatnonzero(used)
+    for role, role_values in zip(ROLES, (groups, times, weights), strict=True):
+        if role_values is not None and np.isnan(role_values[rows]).any():
+            place = raw.frame.index[rows[np.isnan(role_values[rows]).argmax()]]
+            raise UserError(
+                f"The `{role}` is empty in {raw.place} {place}. Fill it in or remove it."
+            )
+    if times is not None:
+        order = np.argsort(times[rows], kind="stable")
+        rows, values, y = rows[order], values[order], y[order]
+    kept = {raw.find(name, "keep") for name in options.keep}
+    return Table(
+        np.asfortranarray(values),
+        tuple(columns),
+        y,
+        task,
+        rows,
+        target or "target",
+        *(None if role is None else role[rows] for role in (groups, times, weights)),
+        keep=tuple(n for n, column in enumerate(columns) if column.name in kept),
+        na_values=tuple(options.na_values),
+        ignored=tuple(ignored),
+        notes=(*notes, *case_notes(columns)),
+    )
+
+
+def case_notes(columns: Sequence[Column]) -> list[str]:
+    return [
+        f"Column {column.name!r} has values that differ only in letter case, and they are kept "
+        f"apart: {listing(twins)}."
+        for column in columns
+        if column.levels and (twins := case_twins(column))
+    ]
+
+
+def roles(raw: RawTable, options: TableOptions, given: Labels) -> list[np.ndarray | None]:
+    def ordered(name: str, role: str) -> np.ndarray:
+        name = raw.find(name, role)
+        (column,), values = learn_columns(raw, [name], options)
+        if column.kind == "categorical":
+            text = TextColumn(raw, name, options)
+            if np.isnan(numbers := text.numbers()[0][text.rows]).all():
+                raise UserError(f"The `{role}` column {name!r} must hold numbers or dates.")
+            return numbers
+        return values[:, 0]
+
+    groups, weights = given.groups, given.weights
+    if options.group is not None:
+        text = TextColumn(raw, raw.find(options.group, "group"), options)
+        groups = np.array([name or None for name in text.texts], dtype=object)[text.rows]
+    if groups is not None:
+        codes = pd.factorize(np.asarray(groups))[0]
+        groups = np.where(codes < 0, np.nan, codes)
+    if options.weight is not None:
+        weights = ordered(options.weight, "weight")
+    if weights is not None and ((weights < 0).any() or not np.nansum(weights)):
+        raise UserError("Row weights must not be negative, and not all zero.")
+    return [groups, None if options.time is None else ordered(options.time, "time"), weights]
