@@ -1,0 +1,1 @@
+"""Fitting on folds, with nothing fitted twice."""

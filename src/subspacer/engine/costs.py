@@ -1,0 +1,70 @@
+"""How long needs will take."""
+
+from subspacer.catalogue import Size
+from subspacer.design import Member, Spec, parse_spec
+from subspacer.engine.jobs import Fit, Need, Predict, Rank
+from subspacer.engine.problem import Problem
+
+SECONDS_PER_ENCODED_CELL = 1e-8
+
+
+class Costs:
+    """Each method's own rough formula, times a factor that timed runs learn from real fits.
+
+    A run by trial count must not depend on the machine's speed, so it learns nothing.
+    """
+
+    def __init__(self, problem: Problem, *, learn: bool) -> None:
+        self.problem, self._learn = problem, learn
+        self._factors: dict[object, float] = {}
+
+    def _factor(self, role: str, spec: Spec) -> float:
+        return self._factors.get((role, spec)) or self._factors.get((role, spec.name), 1.0)
+
+    def model(self, spec: Spec, rows: int, columns: int) -> float:
+        return self._model(spec, rows, columns) * self._factor("model", spec)
+
+    def selector(self, spec: Spec, rows: int) -> float:
+        return self._selector(spec, rows, self.problem.width) * self._factor("selector", spec)
+
+    def member(self, member: Member, rows: int) -> float:
+        """One fit of the member's model. A natural size is guessed at."""
+        most = min(self.problem.width, self.problem.max_features or self.problem.width)
+        k = {"all": most, "auto": 30}[member.k] if isinstance(member.k, str) else member.k
+        return self.model(member.model, rows, min(k, most))
+
+    def _model(self, spec: Spec, rows: int, columns: int) -> float:
+        size, method = self.problem.size(rows, columns), self.problem.model(spec)
+        seconds = SECONDS_PER_ENCODED_CELL * size.cells
+        if method.scale == "native":
+            size = Size(rows, columns, size.outputs)
+        if components := spec.get("whiten"):
+            seconds += 1e-3 + 2e-9 * size.cells * min(components, size.columns)
+            size = Size(rows, min(components, size.columns), size.outputs)
+        return seconds + method.seconds(size, spec)
+
+    def _selector(self, spec: Spec, rows: int, columns: int) -> float:
+        method = self.problem.selector(spec)
+        if method.composite:
+            seconds = 0.0
+            for step in map(parse_spec, spec.get("of", method.defaults["of"])):
+                seconds += self._selector(step, rows, columns)
+                columns = min(columns, step.get("k", columns)) if spec.name == "chain" else columns
+            return seconds
+        rows = min(rows, method.most_rows)
+        size = self.problem.size(rows, min(columns, method.most_columns))
+        return SECONDS_PER_ENCODED_CELL * rows * columns + method.seconds(size, spec)
+
+    def observe(self, need: Need, seconds: float) -> None:
+        rows = len(need.fold.train)
+        if not self._learn:
+            return
+        if isinstance(need, Rank):
+            role, guess = "selector", self._selector(need.spec, rows, self.problem.width)
+        elif isinstance(need, Predict | Fit):
+            role, guess = "model", self._model(need.spec, rows, len(need.columns))
+        else:
+            return
+        for key, pace in (((role, need.spec), 0.5), ((role, need.spec.name), 0.2)):
+            before = self._factors.get(key, seconds / guess)
+            self._factors[key] = before + pace * (seconds / guess - before)

@@ -1,0 +1,140 @@
+"""All that a worker needs: the table, the seed, and the methods that names stand for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from subspacer.catalogue import Size
+from subspacer.data.encoding import check_scale
+from subspacer.data.table import Table
+from subspacer.design import Design, Spec, parse_spec
+from subspacer.errors import UserError
+from subspacer.files import digest
+from subspacer.models import MODELS, Model, own_model
+from subspacer.selectors import SELECTORS, Selector
+from subspacer.selectors.own import own_selector
+from subspacer.voting import VOTINGS
+
+CACHE_FORMAT = 1
+_LIBRARIES = (
+    "subspacer scikit-learn numpy scipy pandas lightgbm xgboost xgboost-cpu catboost boruta"
+)
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES.split())
+    return {name: d.version for name, d in zip(_LIBRARIES.split(), found, strict=True) if d}
+
+
+def name_for(given: Any) -> str:
+    """A name for a user's own object that changes when the object does."""
+    label = getattr(given, "__name__", type(given).__name__)
+    try:
+        content = joblib.hash(given)
+    except Exception:  # Lambdas and local classes need pickling by value.
+        content = digest(cloudpickle.dumps(given))
+    code = getattr(getattr(given, "__code__", None), "co_code", b"")
+    return f"{label if label.isidentifier() else 'function'}_{digest(content, code)[:8]}"
+
+
+def as_spec(given: Any, own: dict[str, Any]) -> Spec:
+    """The spec for a name, a table or a user's object. Objects are entered in `own`."""
+
+    def entered(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [entered(part) for part in value]
+        if hasattr(value, "fit") or callable(value):
+            own[name := name_for(value)] = value
+            return name
+        return as_spec(value, own) if isinstance(value, Mapping) else value
+
+    if isinstance(given, Mapping):
+        return parse_spec({key: entered(value) for key, value in given.items()})
+    return parse_spec(entered(given))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    table: Table
+    seed: int = 0
+    calibrate: bool = False
+    max_features: int | None = None
+    own: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        table = self.table
+        return digest(CACHE_FORMAT, table.digest, table.keep, self.seed, library_versions())
+
+    @property
+    def width(self) -> int:
+        return len(self.table.columns)
+
+    def size(self, rows: int, columns: int) -> Size:
+        """`columns` source columns, counted as the encoded columns that they become on average."""
+        outputs = self.table.task.width
+        return Size(rows, round(columns * self._expansion), outputs if outputs > 2 else 1)
+
+    @cached_property
+    def _expansion(self) -> float:
+        return sum(min(len(c.levels), 32) or 1 for c in self.table.columns) / self.width
+
+    def selector(self, spec: Spec) -> Selector:
+        return own_selector(self.own[spec.name]) if spec.name in self.own else SELECTORS[spec.name]
+
+    def model(self, spec: Spec) -> Model:
+        return own_model(self.own[spec.name]) if spec.name in self.own else MODELS[spec.name]
+
+    def scale(self, model: Spec) -> str:
+        return model.get("scale", "standard" if model.get("whiten") else self.model(model).scale)
+
+    def gives_margins(self, model: Spec) -> bool:
+        return (
+            self.model(model).margins
+            or model.get("loss") == "squared"
+            or model.get("balanced", False)
+        )
+
+    def models_within(self, model: Spec) -> Iterator[Spec]:
+        yield model
+        if inner := model.get("estimator"):
+            yield from self.models_within(parse_spec(inner))
+
+    def check_model(self, spec: Spec) -> None:
+        task = self.table.task
+        for model in self.models_within(spec):
+            check_scale(model.get("scale", "none"))
+            if model.name not in self.own:
+                MODELS.check(model, task)
+            elif objection := self.model(model).objection(task):
+                raise UserError(f"The model {self.own[model.name]!r} {objection}.")
+
+    def check_selector(self, spec: Spec) -> None:
+        check_scale(spec.get("scale", "none"))
+        if spec.name not in self.own:
+            SELECTORS.check(spec, self.table.task)
+        for part in spec.get("of", ()):
+            self.check_selector(parse_spec(part))
+        if inner := spec.get("estimator"):
+            self.check_model(parse_spec(inner))
+
+    def check(self, design: Design) -> None:
+        """Refuse a design that names a method which is unknown or does not suit the task."""
+        if not design.members:
+            raise UserError("A design needs at least one selector, k and model.")
+        for selector in design.selectors:
+            self.check_selector(selector)
+        for model in design.models:
+            self.check_model(model)
+        VOTINGS.check(design.voting, self.table.task)
+        for member in design.members:
+            if member.k == "auto" and not self.selector(member.selector).sized:
+                raise UserError(f"The selector {member.selector} has no natural size. Give it a k.")
+            if member.k not in ("auto", "all") and not (isinstance(member.k, int) and member.k > 0):
+                raise UserError(f"k must be a positive integer, 'auto' or 'all', not {member.k!r}.")

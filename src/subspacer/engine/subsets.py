@@ -1,0 +1,73 @@
+"""Which columns each member gets on a fold, and what it predicts there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from subspacer.data.folds import Fold
+from subspacer.design import Member, Spec
+from subspacer.engine.jobs import Predict, Rank
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import Plan
+from subspacer.selectors.composite import Ranking
+
+
+def ranking_spec(problem: Problem, member: Member) -> Spec | None:
+    """The ranking that the member needs; None if it gets every column anyway."""
+    wants_all = member.k == "all" or (isinstance(member.k, int) and member.k >= problem.width)
+    if wants_all and (problem.max_features or problem.width) >= problem.width:
+        return None
+    sizing = member.k == "auto" and problem.selector(member.selector).sizing
+    return member.selector.with_defaults(**{sizing: True}) if sizing else member.selector
+
+
+def rankings(selectors: Sequence[Spec], folds: Sequence[Fold]) -> Plan[list[dict[Spec, Ranking]]]:
+    results = iter((yield [Rank(fold, selector) for fold in folds for selector in selectors]))
+
+    def ranking() -> Ranking:
+        order, sizes = next(results)
+        return Ranking(order, *sizes.tolist())
+
+    return [{selector: ranking() for selector in selectors} for _ in folds]
+
+
+def subsets(
+    problem: Problem, members: Sequence[Member], folds: Sequence[Fold]
+) -> Plan[list[list[np.ndarray]]]:
+    """For each fold and member, its columns from best to worst, `max_features` in all."""
+    specs = [ranking_spec(problem, member) for member in members]
+    everything = np.arange(problem.width, dtype=np.int32)
+    cap, fewest = problem.max_features or problem.width, len(problem.table.keep)
+
+    def top(member: Member, ranking: Ranking) -> np.ndarray:
+        k = member.selector.get("k", ranking.natural) if member.k == "auto" else member.k
+        return ranking.order[: min(cap, cap if k == "all" else max(k, fewest))]
+
+    by_fold = []
+    for ranked in (yield from rankings([spec for spec in dict.fromkeys(specs) if spec], folds)):
+        pairs = zip(members, specs, strict=True)
+        chosen = [top(member, ranked[spec]) if spec else everything for member, spec in pairs]
+        by_fold.append(_within(chosen, cap) if cap < problem.width else chosen)
+    return by_fold
+
+
+def _within(chosen: list[np.ndarray], cap: int) -> list[np.ndarray]:
+    """Admit the members' first choices, then their second, until the cap is reached."""
+    columns = np.concatenate(chosen)
+    in_turn = columns[np.concatenate([np.arange(len(c)) for c in chosen]).argsort(kind="stable")]
+    admitted = in_turn[np.sort(np.unique(in_turn, return_index=True)[1])[:cap]]
+    return [subset[np.isin(subset, admitted)] for subset in chosen]
+
+
+def predictions(
+    members: Sequence[Member], folds: Sequence[Fold], chosen: Sequence[Sequence[np.ndarray]]
+) -> Plan[tuple[np.ndarray, np.ndarray]]:
+    """Outputs shaped (members, the folds' test rows in turn, width), and mean boosting rounds."""
+    results = yield [
+        Predict(fold, member.model, np.sort(columns[number]))
+        for number, member in enumerate(members)
+        for fold, columns in zip(folds, chosen, strict=True)
+    ]
+    outputs = np.concatenate([output for output, _ in results])
+    rounds = np.concatenate([rounds for _, rounds in results]).reshape(len(members), -1)
+    return outputs.reshape(len(members), -1, outputs.shape[1]), rounds.mean(axis=1)

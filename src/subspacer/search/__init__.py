@@ -1,0 +1,1 @@
+"""Proposing designs, racing them, and storing the trials."""

@@ -1,0 +1,79 @@
+"""What the search knows so far, in the form that proposing needs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from subspacer.design import Design, Member, Spec
+from subspacer.engine.arena import Arena
+from subspacer.engine.costs import Costs
+from subspacer.engine.subsets import ranking_spec
+from subspacer.records import Trial
+from subspacer.search.space import Params
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A member that has been scored on every fold, and the parameters of its first trial."""
+
+    member: Member
+    score: float
+    params: Params
+
+
+def shortfall(score: float, best: float) -> float:
+    """How far a score is behind the best, as a share of the best's own distance from perfect."""
+    return (best - score) / max(-best if best <= 0 else abs(1 - best), 0.02 * (best > 0), 1e-12)
+
+
+class Ledger:
+    def __init__(self, arena: Arena, costs: Costs) -> None:
+        self.arena, self.costs = arena, costs
+        self.designs: set[Design] = set()
+        self.entries: dict[Member, Entry] = {}
+        self.spent: defaultdict[str, float] = defaultdict(float)
+        self.failures: defaultdict[str, int] = defaultdict(int)
+        self.best: Trial | None = None
+        self.results = 0
+        self._asked: set[Member] = set()
+        self._rankings: set[Spec | None] = {None}
+        self._rows = sum(len(fold.train) for fold in arena.folds) // len(arena.folds)
+
+    def seconds(self, design: Design) -> float:
+        """Core seconds for the members and rankings that no earlier trial has asked for."""
+        new = [member for member in design.members if member not in self._asked]
+        rankings = {ranking_spec(self.arena.problem, member) for member in new} - self._rankings
+        per_fold = sum(self.costs.member(member, self._rows) for member in new)
+        per_fold += sum(sorted(self.costs.selector(spec, self._rows) for spec in rankings if spec))
+        return per_fold * len(self.arena.folds)
+
+    def refit_seconds(self, members: list[Member]) -> float:
+        """Core seconds for the final fit of these members."""
+        return sum(self.costs.member(member, len(self.arena.whole.train)) for member in members)
+
+    def note_asked(self, design: Design) -> None:
+        self.designs.add(design)
+        for member in design.members:
+            if member not in self._asked:
+                self._asked.add(member)
+                self._rankings.add(ranking_spec(self.arena.problem, member))
+                self.spent[member.model.name] += self.costs.member(member, self._rows)
+
+    def note_result(self, trial: Trial) -> None:
+        self.results += 1
+        if trial.state == "failed":
+            for model in trial.design.models:
+                self.failures[model.name] += 1
+        if trial.score is None:
+            return
+        if self.best is None or trial.score > (self.best.score or 0):
+            self.best = trial
+        for chosen in trial.members:
+            if chosen.score is not None and chosen.member not in self.entries:
+                self.entries[chosen.member] = Entry(chosen.member, chosen.score, trial.params)
+
+    def families(self) -> dict[str, list[Entry]]:
+        """The scored members by model name, each list and the names from best to worst."""
+        families = defaultdict(list)
+        for entry in sorted(self.entries.values(), key=lambda entry: -entry.score):
+            families[entry.member.model.name].append(entry)
+        return families

@@ -1,0 +1,139 @@
+"""The opening designs, chosen by the table's shape. They depend on no score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from subspacer.design import parse_spec
+from subspacer.engine.costs import Costs
+from subspacer.engine.problem import Problem
+from subspacer.search.space import QUICK_RFE, Params, Space
+
+# A model with its options, a selector, the k range, and how much the design is likely worth.
+Opening = tuple[str, str, tuple[int, int], float]
+
+
+def _for_any_table(rows: int, width: int) -> Iterator[Opening]:
+    every = (width, width)
+    yield "linear(alpha=10, scale=robust)", "anova", every, 3
+    yield "svc(C=1, gamma=0.5, scale=robust)", "anova", every, 1
+    yield "kernel_ridge(alpha=0.32, gamma=0.25)", "anova", every, 1
+    yield "kernel_ridge(alpha=0.01, gamma=0.125, scale=robust)", "anova", every, 1
+    yield "mlp(units=16, alpha=3.2)", "anova", every, 2
+    yield "extra_trees(leaf=2, features=0.5)", "anova", every, 2
+    yield "random_forest(leaf=3, features=0.3)", "anova", every, 1
+    if rows < 5000:
+        yield "lightgbm(learning_rate=0.03, leaves=6, features=0.3, rounds=200)", "anova", every, 5
+        yield (
+            "lightgbm(leaves=12, features=0.5, leaf=5, randomised=true, rounds=400)",
+            "anova",
+            every,
+            5,
+        )
+        yield "catboost(depth=4, rounds=400)", "anova", every, 4
+    else:
+        yield "lightgbm(learning_rate=0.12, leaves=16, features=0.7)", "anova", every, 20
+        yield "lightgbm(leaves=8, features=0.3, leaf=10)", "anova", every, 10
+        yield "lightgbm(leaves=48, features=0.7, leaf=5)", "anova", every, 15
+        yield (
+            "lightgbm(learning_rate=0.08, leaves=24, features=0.9, leaf=5, randomised=true)",
+            "anova",
+            every,
+            5,
+        )
+        yield "catboost(learning_rate=0.12, depth=6)", "anova", every, 8
+        yield "xgboost(learning_rate=0.08, depth=6)", "anova", every, 3
+
+
+def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
+    every, few = (width, width), (min(8, width), min(32, width))
+    several = (min(32, width // 2), min(1024, width))
+    yield "linear(alpha=10)", "anova", (min(8, width), min(256, width)), 3
+    yield "kernel_ridge(alpha=0.001, gamma=0.03)", "anova", every, 3
+    yield "kernel_ridge(alpha=0.01, gamma=0.125)", "anova", several, 2
+    yield "kernel_ridge(alpha=0.001, gamma=0.03)", QUICK_RFE, several, 5
+    yield "linear(alpha=1)", QUICK_RFE, several, 5
+    yield "pls(components=8)", "anova", every, 1
+    yield "lda(shrinkage=0.4)", QUICK_RFE, (min(64, width), min(256, width)), 3
+    yield "knn(neighbors=7)", "extra_trees", few, 8
+    yield "svc(C=3.2, gamma=2)", "extra_trees", few, 8
+    yield "extra_trees(leaf=1, features=0.3)", "extra_trees", (min(32, width),) * 2, 4
+
+
+def _for_spectra(width: int) -> Iterator[Opening]:
+    every = (width, width)
+    yield "pls(components=15)", "anova", every, 3
+    for components in (8, 16):
+        yield f"kernel_ridge(alpha=0.0001, gamma=0.03, whiten={components})", "anova", every, 3
+    yield "mlp(units=16, alpha=0.1, whiten=16)", "anova", every, 3
+
+
+def _collinear(values: np.ndarray) -> bool:
+    """Whether the columns move together, as neighbouring wavelengths do."""
+    some = np.nan_to_num(values[:: max(1, len(values) // 200), :: max(1, values.shape[1] // 100)])
+    with np.errstate(all="ignore"):
+        return bool(np.nan_to_num(abs(np.corrcoef(some.T))).mean() > 0.4)
+
+
+def portfolio(problem: Problem, space: Space, train: np.ndarray) -> list[Params]:
+    """Parameters in the order to try them: the most worth per second first."""
+    rows, width = len(train), problem.width
+    wide = width > 2 * rows or width > 400
+    openings = [*_for_any_table(rows, width)]
+    if wide:  # Trees and networks drown in thousands of columns.
+        narrow = (min(128, width),) * 2
+        linear = ("linear", "svc", "kernel_ridge")
+        openings = [
+            (model, selector, ks, worth)
+            if model.startswith(linear)
+            else (model, "extra_trees", narrow, worth / 2)
+            for model, selector, ks, worth in openings
+        ]
+    if width > 40 or problem.max_features:
+        openings += [(*o[:3], o[3] * (1 if wide else 0.3)) for o in _for_many_columns(rows, width)]
+    if width >= 10 and _collinear(problem.table.values[train[:2000], :2000]):
+        openings += _for_spectra(width)
+    costs, ranked = Costs(problem, learn=False), []
+    for model, selector, ks, worth in openings:
+        if params := _within(space, model, selector, ks):
+            design = space.design(params)
+            seconds = sum(costs.member(member, rows) for member in design.members)
+            if params["k_low"] < width:
+                seconds += costs.selector(design.selectors[0], rows) / 3
+            ranked.append((seconds / worth, params))
+    first = [params for _, params in sorted(ranked, key=lambda pair: pair[0])]
+    return first + _unrepresented(space, first, width)
+
+
+def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Params | None:
+    spec = parse_spec(model)
+
+    def allowed(name: str, names: Any) -> str | None:
+        return next((n for n in names if parse_spec(n).name == name), None)
+
+    if not (family := allowed(spec.name, space.choices["model"])):
+        return None
+    options = {f"model:{family}:{key}": value for key, value in spec.options}
+    options |= {f"model:{family}:balanced": True}
+    # Boosting copes with a skewed target by itself; half of the portfolio should see each scale.
+    options |= {
+        f"model:{family}:log_target": spec.get("scale") == "robust"
+        or spec.get("randomised", False)
+        or spec.name == "mlp"
+    }
+    chosen = allowed(parse_spec(selector).name, space.selectors) or space.selectors[0]
+    params = space.single(chosen, max(ks), family, options)
+    if ks[0] != ks[1]:
+        params["k_low"] = space.nearest("k_low", ks[0])
+        params["spacing"] = space.nearest("spacing", "geometric")
+    return params
+
+
+def _unrepresented(space: Space, first: list[Params], width: int) -> list[Params]:
+    """Where the user has named the models, each gets a first try even if no opening uses it."""
+    tried = {params["model"] for params in first}
+    models = [model for model in space.choices["model"] if model not in tried]
+    if len(space.choices["model"]) > 6:
+        return []
+    return [space.single(space.selectors[0], min(width, 64), model, {}) for model in models]

@@ -1,0 +1,105 @@
+"""Choosing the next design: fixed ones, the portfolio, then Optuna and local changes in turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from subspacer.design import Design
+from subspacer.records import Origin, Trial
+from subspacer.search import local
+from subspacer.search.ledger import Ledger
+from subspacer.search.portfolio import portfolio
+from subspacer.search.sampler import Sampler
+from subspacer.search.space import Params, Space
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Core seconds: what a trial usually may take, the most it may, and the most its refit may."""
+
+    usual: float
+    most: float = np.inf
+    refit: float = np.inf
+
+
+class Proposer:
+    def __init__(self, space: Space, fixed: Sequence[Design], ledger: Ledger) -> None:
+        self.space, self.fixed, self.ledger = space, fixed, ledger
+        self.problem = ledger.arena.problem
+        self._untold: list[Trial] = []
+        # Without options to tune, only whole ensembles differ, and those are Optuna's to choose.
+        self._tunable = any(name.startswith("model:") for name in space.choices)
+
+    @cached_property
+    def _openings(self) -> list[Trial]:
+        openings = portfolio(self.problem, self.space, self.ledger.arena.whole.train)
+        return [Trial(self.space.design(params), "opening", params) for params in openings]
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.space)
+
+    def note_result(self, trial: Trial) -> None:
+        self.ledger.note_result(trial)
+        self._untold.append(trial)
+
+    def propose(self, number: int, allowance: Allowance) -> Trial | None:
+        """Nothing if every design that comes up has been tried or cannot finish in time."""
+        if number < len(self.fixed):
+            return Trial(self.fixed[number], "fixed")
+        for trial in self._openings:
+            if self._feasible(trial.design, allowance, allowance.most / 2):
+                return trial
+        random = np.random.default_rng([self.problem.seed, number])
+        feasible: list[tuple[float, Trial]] = []
+        for origin, params in self._candidates(number, random):
+            if params and self._feasible(
+                design := self.space.design(params), allowance, allowance.most
+            ):
+                seconds, trial = self.ledger.seconds(design), Trial(design, origin, params)
+                usual = allowance.usual * (3 if origin == "local" else 1)
+                if random.random() * seconds < usual:
+                    return trial
+                feasible.append((seconds, trial))
+                if len(feasible) == 4:
+                    break
+        return min(feasible, key=lambda pair: pair[0])[1] if feasible else None
+
+    def any_design(self, number: int) -> Trial:
+        """For a study that owes a trial: the cheapest untried opening, or else any design."""
+        if untried := [t for t in self._openings if t.design not in self.ledger.designs]:
+            return min(untried, key=lambda trial: self.ledger.seconds(trial.design))
+        params = self._sampler.draw(number, at_random=True)
+        return Trial(self.space.design(params), "optuna", params)
+
+    def _candidates(
+        self, number: int, random: np.random.Generator
+    ) -> Iterator[tuple[Origin, Params | None]]:
+        def from_optuna(at_random: bool = False) -> tuple[Origin, Params]:
+            while self._untold:
+                self._sampler.tell(self._untold.pop(0))
+            return "optuna", self._sampler.draw(int(random.integers(2**31)), at_random=at_random)
+
+        if not self._tunable or number % 4 == 0:
+            yield from (from_optuna() for _ in range(2))
+        elif number % 8 == 1:
+            yield "local", local.leaner(self.space, self.ledger, random)
+        for _ in range(40 * self._tunable):
+            yield "local", local.neighbour(self.space, self.ledger, random)
+        yield from (from_optuna(at_random=True) for _ in range(20))
+
+    def _feasible(self, design: Design, allowance: Allowance, most: float) -> bool:
+        if design in self.ledger.designs:
+            return False
+        for member in design.members:
+            if (
+                isinstance(member.k, int)
+                and member.k > self.problem.model(member.model).most_columns
+            ):
+                return False
+        if most == np.inf:
+            return True
+        refit = self.ledger.refit_seconds(list(design.members))
+        return refit <= allowance.refit and self.ledger.seconds(design) <= most
