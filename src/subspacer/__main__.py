@@ -1,0 +1,3 @@
+from subspacer.cli.main import main
+
+main()

@@ -1,0 +1,235 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from subspacer.cli.flags import READING, given, setting_flags
+from subspacer.errors import FitError, UserError, redact
+from subspacer.settings import Settings, make_settings, read_study_file
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+_study_name = click.argument("name", required=False)
+_storage = setting_flags(["storage"])
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COLUMN_ROLES = (
+    "target",
+    "task",
+    "group",
+    "time",
+    "weight",
+    "drop",
+    "keep",
+    "kinds",
+    "labels",
+    "trust_target",
+)
+
+
+def _output(default: str | None) -> Any:
+    return click.option(
+        "-o", "--output", type=_FILE, default=default, show_default=True, help="The file to write."
+    )
+
+
+def _settings(source: str, flags: dict[str, Any]) -> Settings:
+    values = read_study_file(Path(source)) if source.lower().endswith(".toml") else {"data": source}
+    settings = make_settings(values | given(flags))
+    if settings.data is None:
+        raise UserError(f'{source} names no table. Add `data = "table.csv"` to it.')
+    return settings
+
+
+def _print(value: Any, as_json: bool, text: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, default=str) if as_json else text(value))
+
+
+def _process_start() -> float:
+    """When this process began, on the monotonic clock. Until now it has only been importing."""
+    return time.monotonic() - time.process_time()
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="subspacer")
+def cli() -> None:
+    """Find a strong model and a list of features you can trust."""
+
+
+@cli.command()
+@click.argument("source")
+@setting_flags(name for name in Settings.model_fields if name != "designs")
+@_as_json
+def run(source: str, as_json: bool, **flags: Any) -> None:
+    """Run or resume a study. SOURCE is a table or a TOML study file."""
+    started, settings = _process_start(), _settings(source, flags)
+    from subspacer.cli import text
+    from subspacer.data.options import TableOptions
+    from subspacer.data.sources import read_source
+    from subspacer.data.table import make_table
+    from subspacer.study.folder import ROOT
+    from subspacer.study.run import run_study
+
+    def announce(*study: Any) -> None:
+        click.echo(text.opening(*study), err=True)
+
+    options = TableOptions.among(dict(settings))
+    table = make_table(read_source(str(settings.data), options), options)
+    result = run_study(settings, table, root=ROOT, started=started, announce=announce)
+    _print(result.outcome.summary(), as_json, lambda summary: text.closing(summary, result.folder))
+
+
+@cli.command()
+@click.argument("source")
+@setting_flags([*_COLUMN_ROLES, *READING])
+@_as_json
+def inspect(source: str, as_json: bool, **flags: Any) -> None:
+    """Show how a table is read, before any time is spent."""
+    settings = _settings(source, flags)
+    from subspacer.cli import text
+    from subspacer.data.inspection import inspect_table
+    from subspacer.data.options import TableOptions
+
+    _print(
+        inspect_table(str(settings.data), TableOptions.among(dict(settings))),
+        as_json,
+        text.inspection,
+    )
+
+
+@cli.command()
+@_study_name
+@_storage
+@_as_json
+def show(name: str | None, storage: str | None, as_json: bool) -> None:
+    """Show a study: leaderboard, best design, members and features."""
+    from subspacer.cli import text
+    from subspacer.study.folder import StudyFolder
+    from subspacer.study.outcome import Outcome
+
+    _print(Outcome.load(StudyFolder.find(name), storage).summary(), as_json, text.details)
+
+
+@cli.command("list")
+@_storage
+@_as_json
+def list_studies(storage: str | None, as_json: bool) -> None:
+    """List the studies in this folder, the latest first."""
+    from subspacer.cli import text
+    from subspacer.study.outcome import overview
+
+    _print(overview(storage), as_json, text.studies)
+
+
+@cli.command()
+@_study_name
+@_output("best.pkl")
+@click.option("--trial", type=int, help="Export this trial, not the best.")
+@click.option("--smallest", is_flag=True, help="The leanest within one standard error of the best.")
+@_storage
+def export(
+    name: str | None, output: Path, trial: int | None, smallest: bool, storage: str | None
+) -> None:
+    """Write a study's model as a pickle, with a JSON manifest beside it."""
+    if smallest and trial is not None:
+        raise UserError("Give --trial or --smallest, not both.")
+    from subspacer.search import choice
+    from subspacer.study.folder import StudyFolder
+    from subspacer.study.outcome import Outcome
+
+    outcome = Outcome.load(folder := StudyFolder.find(name), storage)
+    chosen = choice.smallest(outcome.trials) if smallest else outcome.winner
+    chosen = chosen if trial is None else choice.numbered(outcome.trials, trial)
+    outcome.export(folder, chosen, output)
+    click.echo(
+        f"Wrote {output} and {output}.json: trial {chosen.number}, {chosen.n_features:,} columns."
+    )
+
+
+@cli.command()
+@_study_name
+@_output("report.html")
+@_storage
+def report(name: str | None, output: Path, storage: str | None) -> None:
+    """Write a study's HTML report."""
+    from subspacer.study.folder import StudyFolder
+    from subspacer.study.outcome import Outcome
+
+    Outcome.load(StudyFolder.find(name), storage).report(output)
+    click.echo(f"Wrote {output}.")
+
+
+@cli.command()
+@click.argument("model", type=_FILE)
+@click.argument("data")
+@_output(None)
+@click.option("--id", "--id-column", "id_column", help="A column to copy into the output.")
+@setting_flags([*READING, "labels"])
+def predict(
+    model: Path, data: str, output: Path | None, id_column: str | None, **flags: Any
+) -> None:
+    """Predict a table's rows, to a CSV file or stdout."""
+    settings = make_settings(given(flags))
+    if (
+        output
+        and output.exists()
+        and any(Path(p).exists() and output.samefile(p) for p in (data, model))
+    ):
+        raise UserError(f"{output} is an input of this command. Write the predictions elsewhere.")
+    from subspacer.data.spreadsheet import as_plain_text, write_csv
+    from subspacer.export.applying import Application
+
+    predictions = Application(model, data, dict(settings), id_column).predictions()
+    if output:
+        write_csv(predictions, output)
+        click.echo(f"Wrote {output}: {len(predictions):,} rows.", err=True)
+    else:
+        as_plain_text(predictions).to_csv(sys.stdout, index=False)
+
+
+@cli.command()
+@click.argument("model", type=_FILE)
+@click.argument("data")
+@setting_flags(["target", "scoring", "group", "weight", *READING, "labels", "trust_target"])
+@_as_json
+def evaluate(model: Path, data: str, as_json: bool, **flags: Any) -> None:
+    """Score a model on an outside table."""
+    settings = make_settings(given(flags))
+    from subspacer.cli import text
+    from subspacer.study.outside import evaluate_outside
+
+    _print(evaluate_outside(model, data, settings), as_json, text.evaluation)
+
+
+@cli.command()
+@click.option("--port", type=int, default=5000, show_default=True)
+def ui(port: int) -> None:
+    """Serve the MLflow UI for this folder's studies, on loopback."""
+    from subspacer.tracking.ui import serve
+
+    serve(Path("mlruns"), port, lambda url: click.echo(f"MLflow is at {url} (Ctrl-C stops it)"))
+
+
+def main() -> None:
+    try:
+        cli.main(prog_name="subspacer", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (UserError, FitError) as error:
+        click.echo(f"Error: {redact(str(error))}", err=True)
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        if "run" in sys.argv:
+            click.echo(
+                "Stopped. The same command resumes; `subspacer export` writes the best so far.",
+                err=True,
+            )
+        sys.exit(130)
+    except BrokenPipeError:  # As when the output goes to `head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,219 @@
+"""How results read in a terminal."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from subspacer.errors import listing
+
+Summary = Mapping[str, Any]
+SHOWN_COLUMNS = 200
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    text = "" if value is None or value is False else "yes" if value is True else str(value)
+    return _printable(text)
+
+
+def _printable(text: str) -> str:
+    """Control characters in a user's text must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def _grid(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    cells = [header, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _paragraphs(*parts: str) -> str:
+    return _printable("\n\n".join(filter(None, parts)))
+
+
+def _ignored(reasons: Mapping[str, str]) -> str:
+    return (
+        (reasons
+        and f"Not used: {listing(f'{name} ({why})' for name, why in reasons.items())}.")
+        or ""
+    )
+
+
+def opening(definition: Any, problem: Any) -> str:
+    table, task = problem.table, problem.table.task
+    positive = f", positive class {task.classes[task.positive]!r}" if task.binary else ""
+    first = (
+        f"Study {definition.name}: {task.kind} of {table.target!r}{positive}; {len(table.y):,} rows, "
+        f"{problem.width:,} columns; {task.scoring} over {definition.folds} x {definition.repeats} folds."
+    )
+    ignored = _ignored({column.name: column.reason for column in table.ignored})
+    return _printable("\n".join(filter(None, [first, ignored, *table.notes])))
+
+
+def _headline(summary: Summary) -> str:
+    counts = ", ".join(f"{count} {state}" for state, count in summary["trials"].items() if count)
+    lines = [
+        f"{summary['name']}: {summary['task']}; trials: {counts or 'none'}; {summary['seconds']:.0f} s",
+        "",
+    ]
+    facts = []
+    if estimate := summary["estimate"]:
+        span = f"{_cell(estimate['low'])} to {_cell(estimate['high'])}"
+        facts.append(
+            ("Estimate", f"{summary['scoring']} {_cell(estimate['score'])} (95% interval {span})")
+        )
+        facts.append(("Method", f"{estimate['method']}: {estimate['detail']}"))
+    if baselines := summary["baselines"]:
+        shown = (
+            f"{n.replace('_', ' ')} {_cell(s) or 'did not finish'}" for n, s in baselines.items()
+        )
+        facts.append(("Baselines", ", ".join(shown)))
+    if best := summary["best"]:
+        facts += [
+            ("Search's own", f"{summary['scoring']} {_cell(best['score'])} (flatters the winner)"),
+            ("Design", f"trial {best['trial']}, {best['n_members']} member(s): {best['design']}"),
+            (
+                "Features",
+                f"{len(summary['features']):,} of {summary['columns']:,}: {listing(_by_support(summary))}",
+            ),
+        ]
+    return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts])
+
+
+def _by_support(summary: Summary) -> Iterable[str]:
+    leading = [row["feature"] for row in summary["feature_table"] if row["in_model"]]
+    return dict.fromkeys([*leading, *summary["features"]])
+
+
+def _verdict(summary: Summary) -> str:
+    return "\n".join([*summary["verdict"], *summary["notes"]])
+
+
+def _fixed_designs(summary: Summary) -> str:
+    def members(scores: Sequence[float | None]) -> str:
+        known = [score for score in scores if score is not None]
+        if len(known) > 6:
+            return f"{len(known)} from {_cell(min(known))} to {_cell(max(known))}"
+        return " ".join(map(_cell, known))
+
+    rows = [
+        (
+            d["trial"],
+            d["score"] if d["score"] is not None else "failed",
+            members(d["member_scores"]),
+            d["design"],
+        )
+        for d in summary["fixed_designs"]
+    ]
+    return (
+        (rows
+        and "Fixed designs\n" + _grid(["trial", "score", "members alone", "design"], rows))
+        or ""
+    )
+
+
+def closing(summary: Summary, folder: Any) -> str:
+    name = shlex.quote(summary["name"])
+    commands = [
+        f"show {name}",
+        f"export {name} -o best.pkl",
+        "predict best.pkl new.csv -o predictions.csv",
+        "ui",
+    ]
+    following = "\n".join(f"  subspacer {command}" for command in commands)
+    report = os.path.relpath(folder / "report.html")
+    return _paragraphs(
+        _headline(summary),
+        _verdict(summary),
+        _fixed_designs(summary),
+        f"Report: {report}\nNext:\n{following}",
+    )
+
+
+def details(summary: Summary) -> str:
+    if not summary["best"]:
+        return _paragraphs(_headline(summary), _verdict(summary))
+    keys = ("trial", "score", "n_members", "n_features", "design")
+    leaders = _grid(
+        ["trial", "own score", "members", "columns", "design"],
+        ([row[k] for k in keys] for row in summary["leaderboard"]),
+    )
+    members = _grid(
+        ["weight", "score", "model", "selector", "k", "features"],
+        (
+            [
+                f"{m['weight']:.0%}",
+                m["score"],
+                m["spec"]["model"],
+                m["selector"],
+                m["k"],
+                listing(m["features"], 6),
+            ]
+            for m in summary["best"]["members"]
+        ),
+    )
+    shown = ("feature", "stable", "frequency", "vote_share", "importance", "direction", "stand_ins")
+    features = _grid(shown, ([row[key] for key in shown] for row in summary["feature_table"][:20]))
+    index = summary["stability_index"]
+    return _paragraphs(
+        _headline(summary),
+        _verdict(summary),
+        _fixed_designs(summary),
+        f"Leaderboard\n{leaders}",
+        f"Members of the winner\n{members}",
+        f"Features{'' if index is None else f' (stability index {index:.2f})'}\n{features}"
+        if summary["feature_table"]
+        else "",
+        _ignored(summary["ignored"]),
+    )
+
+
+def studies(rows: Sequence[Summary]) -> str:
+    if not rows:
+        return "There is no study in this folder. Start one with `subspacer run`."
+    return _grid(
+        ["name", "task", "rows", "trials", "scoring", "estimate", "own score"],
+        (
+            [
+                r["name"],
+                r["task"],
+                r["rows"],
+                sum(r["trials"].values()),
+                r["scoring"],
+                (r["estimate"] or {}).get("score"),
+                r["score"],
+            ]
+            for r in rows
+        ),
+    )
+
+
+def inspection(found: Summary) -> str:
+    columns = found["columns"]
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c["kind"] for c in columns).items())
+    task = f" Target {found['target']!r}: {found['task']}." if found["target"] else ""
+    rows = (
+        [c["name"], c["kind"], c["missing"], c.get("reason") or c.get("detail")]
+        for c in columns[:SHOWN_COLUMNS]
+    )
+    more = f"\n  and {len(columns) - SHOWN_COLUMNS:,} more; --json lists all" * (
+        len(columns) > SHOWN_COLUMNS
+    )
+    return _paragraphs(
+        f"{found['rows']:,} rows, {len(columns):,} columns ({kinds}).{task}",
+        _grid(["column", "kind", "missing", ""], rows) + more,
+        "\n".join(found["notes"]),
+    )
+
+
+def evaluation(found: Summary) -> str:
+    span = f"{_cell(found['low'])} to {_cell(found['high'])}"
+    lines = [
+        f"{found['scoring']} {_cell(found['score'])} (95% interval {span}) on {found['rows']:,} rows."
+    ]
+    if found["study_estimate"]:
+        lines.append(f"The study's estimate was {_cell(found['study_estimate']['score'])}.")
+    return _paragraphs("\n".join([*lines, *found["notes"]]))

@@ -1,0 +1,1 @@
+"""The honest score, the baselines, and the evidence for the features."""

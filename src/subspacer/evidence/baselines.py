@@ -1,0 +1,34 @@
+"""Plain models on all columns, scored on the search's folds."""
+
+from dataclasses import replace
+
+from subspacer.clock import Deadline
+from subspacer.design import Design, Spec
+from subspacer.engine.arena import Arena
+from subspacer.engine.runner import Runner
+from subspacer.errors import FitError
+from subspacer.evidence.estimate import first_repeat
+
+
+def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, float | None]:
+    """Scored as the estimate is. None for one that fails or does not fit in the time."""
+    folds = [fold for fold in arena.folds if fold.repeat == 0]
+    arena = Arena(replace(arena.problem, max_features=None), folds, arena.whole)
+    width, rows = arena.problem.width, len(folds[0].train)
+    thin = {"features": 200 / width, "bins": 15} if width > 300 else {}
+    models = {
+        "dummy": Spec("dummy"),
+        "linear": Spec.of("linear", alpha=10 if width > rows else 1.0),
+        "boosted_trees": Spec.of("lightgbm", learning_rate=0.12, **thin),
+    }
+    scores: dict[str, float | None] = dict.fromkeys(models)
+    for name, model in models.items():
+        seconds = runner.costs.model(model, rows, width) * len(folds) / runner.workers.count
+        if name == "dummy" or seconds < max(deadline.left, 0.3):
+            design = Design.grid([Spec("anova")], ["all"], [model], Spec("soft"))
+            try:
+                judged = runner.run(arena.out_of_fold(design), deadline.earlier(-0.5 - seconds))
+            except FitError:
+                continue
+            scores[name] = first_repeat(arena, judged).fair_score(arena.table)
+    return {name: score if score == score else None for name, score in scores.items()}

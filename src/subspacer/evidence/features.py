@@ -1,0 +1,167 @@
+"""The feature table: all that a study has learned about each column."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspacer.clock import Deadline
+from subspacer.data.table import Table
+from subspacer.engine.arena import Arena, mean_score
+from subspacer.engine.runner import Runner
+from subspacer.engine.subsets import rankings, subsets
+from subspacer.evidence import importance
+from subspacer.evidence.stability import Stability, stability_index
+from subspacer.records import Trial
+from subspacer.selectors.filters import standardised
+
+STAND_IN_CORRELATION = 0.8
+DETAILED_COLUMNS = 100
+MOST_RANKED_SELECTORS = 6
+
+
+def feature_table(
+    arena: Arena,
+    runner: Runner,
+    winner: Trial,
+    stability: Stability | None,
+    fit: Callable[..., Any] | None,
+    deadline: Deadline,
+) -> tuple[pd.DataFrame, float | None]:
+    """The table, best supported column first, and the stability index of the winner's subsets.
+
+    `fit` plans the winner's fit on a fold; without it no importances are measured.
+    """
+    assert winner.combiner
+    table, width = arena.table, arena.problem.width
+    members = [chosen.member for chosen in winner.members]
+    by_fold = runner.run(subsets(arena.problem, members, arena.folds))
+    unions = [np.unique(np.concatenate(columns)) for columns in by_fold]
+    vote = np.zeros(width)
+    for chosen, weight in zip(winner.members, winner.combiner.weights, strict=True):
+        vote[slice(None) if chosen.columns is None else list(chosen.columns)] += weight
+    frame = pd.DataFrame(
+        {
+            "feature": table.names,
+            "kind": table.kinds,
+            "stable": np.isin(np.arange(width), stability.stable if stability else []),
+            "frequency": stability.frequency if stability else np.nan,
+            "in_model": vote > 0,
+            "vote_share": vote / sum(winner.combiner.weights),
+            "fold_frequency": np.bincount(np.concatenate(unions), minlength=width) / len(unions),
+            "importance": np.nan,
+        }
+    )
+    frame = frame.assign(**_ranks(arena, runner, winner, deadline.share(0.3)))
+    leading = ["stable", "frequency", "vote_share", "fold_frequency"]
+    best_rank = frame.filter(regex="^(rank) ").min(axis=1)
+    frame = frame.loc[best_rank.sort_values(kind="stable").index]
+    frame = frame.sort_values(leading, ascending=False, kind="stable")
+    probed = frame.index[frame["in_model"]][: importance.MOST_COLUMNS].to_numpy()
+    if fit:
+        frame.loc[probed, "importance"] = _importances(
+            arena, runner, winner, fit, by_fold, probed, deadline
+        )
+    frame = frame.sort_values([*leading[:2], "importance"], ascending=False, kind="stable")
+    frame = frame.join(_associations(table, frame.index[:DETAILED_COLUMNS].to_numpy()))
+    frame[["direction", "stand_ins"]] = frame[["direction", "stand_ins"]].fillna("")
+    return frame.reset_index(drop=True), stability_index(unions, width)
+
+
+def _ranks(arena: Arena, runner: Runner, winner: Trial, deadline: Deadline) -> dict[str, Any]:
+    selectors = list(dict.fromkeys(c.member.selector for c in winner.members))[
+        :MOST_RANKED_SELECTORS
+    ]
+    plans = [rankings([selector], [arena.whole]) for selector in selectors]
+    columns: dict[str, Any] = {}
+    for selector, ticket in zip(
+        selectors, runner.run_all(plans, deadline.earlier(-0.3)), strict=True
+    ):
+        if ticket.value:
+            ranking = ticket.value[0][selector]
+            place = np.argsort(ranking.order)
+            unique = [other.name for other in selectors].count(selector.name) == 1
+            columns[f"rank {selector.name if unique else selector}"] = place + 1
+            if "boruta" in str(selector):
+                ends = [ranking.natural, ranking.natural + ranking.tentative]
+                verdicts = np.array(["confirmed", "tentative", "rejected"])
+                columns["boruta"] = verdicts[np.searchsorted(ends, place, "right")]
+    return columns
+
+
+def _importances(
+    arena: Arena,
+    runner: Runner,
+    winner: Trial,
+    fit: Callable[..., Any],
+    by_fold: list[list[np.ndarray]],
+    probed: np.ndarray,
+    deadline: Deadline,
+) -> np.ndarray:
+    """The mean over up to five folds, as many as the time allows."""
+    rows, task = len(arena.folds[-1].train), arena.task
+    seconds = sum(runner.costs.member(chosen.member, rows) for chosen in winner.members)
+    affordable = 0.4 * min(deadline.left, 10) * runner.workers.count / seconds
+    most_rows = max(1000, int(rows * affordable)) if deadline.timed else 20_000
+    falls, took = [], 0.0
+    for fold, columns in list(zip(arena.folds, by_fold, strict=True))[::-1][:5]:
+        if deadline.left <= took:
+            break
+        if task.classes and len(np.unique(arena.table.y[fold.train])) < task.width:
+            continue
+        start = time.monotonic()
+        plan = importance.shuffle_losses(arena.problem, fit, fold, columns, probed, most_rows)
+        (ticket,) = runner.run_all([plan], deadline)
+        falls += [] if ticket.error else [ticket.result()]
+        took = time.monotonic() - start
+    return np.array([mean_score([fall[n] for fall in falls]) for n in range(len(probed))])
+
+
+def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
+    """Each column's direction of effect, taken alone, and the columns that could stand in for it."""
+    rows = np.arange(len(table.y))[:: max(1, len(table.y) // 5000, table.values.size // 20_000_000)]
+    values, task, weights = table.values[rows], table.task, table.weights_at(rows)
+    shares = np.ones(len(rows)) if weights is None else weights / weights.mean()
+    if (gaps := np.isnan(values)).any():
+        values = np.where(
+            gaps, np.nansum(values, axis=0) / np.maximum((~gaps).sum(axis=0), 1), values
+        )
+    ordered = table.kinds != "categorical"
+    scaled = standardised(values, shares) * ordered
+    ideal = task.ideal(table.y[rows])
+    targets = standardised(ideal[:, [task.positive]] if task.binary else ideal, shares)
+    effects = (scaled[:, columns].T * shares) @ targets
+    correlations = abs((scaled[:, columns].T * shares) @ scaled) / len(rows)
+
+    def direction(number: int, column: int) -> str:
+        if not ordered[column]:
+            by_level = (
+                pd.DataFrame(targets)
+                .groupby(table.values[rows, column])
+                .agg(lambda v: v.sum() / len(v) ** 0.5)
+            )
+            if by_level.empty:
+                return ""
+            level, code = by_level.stack().idxmax()
+            name = table.columns[column].levels[int(level)]
+            return f"{name}: {_more_of(table, int(code))}"
+        if effects.shape[1] == 1 and effects[number, 0] < 0:
+            return f"lower: {_more_of(table, 0)}"
+        return f"higher: {_more_of(table, int(effects[number].argmax()))}"
+
+    def stand_ins(number: int, column: int) -> str:
+        close = np.flatnonzero(correlations[number] >= STAND_IN_CORRELATION)
+        close = close[np.argsort(-correlations[number, close], kind="stable")]
+        return "; ".join(table.named([other for other in close[:4] if other != column][:3]))
+
+    described = [(direction(*pair), stand_ins(*pair)) for pair in enumerate(columns)]
+    return pd.DataFrame(described, columns=["direction", "stand_ins"], index=columns)
+
+
+def _more_of(table: Table, code: int) -> str:
+    task = table.task
+    if not task.classes:
+        return f"higher {table.target}"
+    return f"more {task.classes[task.positive if task.binary else code]}"

@@ -1,0 +1,133 @@
+"""Which columns hold up under resampling, judged against shuffled decoys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from subspacer.clock import Deadline
+from subspacer.data.folds import Fold, units
+from subspacer.data.table import Table
+from subspacer.design import Spec
+from subspacer.engine.jobs import Need
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import Plan, Runner
+from subspacer.engine.workbench import Workbench
+from subspacer.files import digest
+
+LEAST_FREQUENCY = 0.7
+FALSE_SHARE = 0.2
+MOST_ROWS, MOST_CELLS = 4000, 10_000_000
+HALVES_PER_JOB, FEWEST_HALVES = 4, 12
+# The F test finds shifts cheaply; trees find interactions.
+JUDGES = ((Spec("anova"), 60), (Spec.of("extra_trees", trees=40), 32))
+
+
+@dataclass(frozen=True)
+class Stability:
+    """`frequency` is each column's share of half-samples in which it was among the best."""
+
+    frequency: np.ndarray
+    stable: list[int]
+    false_discovery_rate: float | None
+
+
+def stability_index(selections: Sequence[np.ndarray], width: int) -> float | None:
+    """Nogueira et al. 2018. Undefined where every column, or none, is always chosen."""
+    count = len(selections)
+    frequency = np.bincount(np.concatenate(selections), minlength=width) / count
+    share = frequency.mean()
+    if count < 2 or not 0 < share < 1:
+        return None
+    return float(
+        1 - count / (count - 1) * (frequency * (1 - frequency)).mean() / (share * (1 - share))
+    )
+
+
+def _copies(width: int) -> int:
+    """Decoys per column. With one each, a table of few columns could never reach a low rate."""
+    return int(np.clip(600 // width, 1, 25))
+
+
+def _with_decoys(table: Table, rows: np.ndarray, seed: int) -> Table:
+    """Decoys move whole groups and stretches of time, so they are as lumpy as real columns."""
+    random, unit = np.random.default_rng(seed), units(table, rows)
+    values = np.tile(table.values[rows].T, (1 + _copies(len(table.columns)), 1))
+    decoys, places = values[len(table.columns) :], np.argsort(unit, kind="stable")
+    for start in range(0, len(decoys), 1000):
+        block = decoys[start : start + 1000]
+        order = random.random((len(block), unit.max() + 1))[:, unit].argsort(axis=1)
+        block[:, places] = np.take_along_axis(block, order, axis=1)
+    roles = {name: getattr(table, name) for name in ("groups", "times", "weights")}
+    return replace(
+        table,
+        values=values.T,
+        columns=table.columns * (len(values) // len(table.columns)),
+        y=table.y[rows],
+        **{name: None if role is None else role[rows] for name, role in roles.items()},
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Halves(Need):
+    """How often each column and decoy is among the best, over some half-samples of the fold."""
+
+    first: int
+
+    @cached_property
+    def key(self) -> str:
+        return digest("halves", self.fold.train_key, self.spec, self.first)
+
+    def compute(self, bench: Workbench) -> tuple[np.ndarray]:
+        seed = bench.problem.seed
+
+        def make() -> Problem:
+            return Problem(_with_decoys(bench.table, self.fold.train, seed), seed)
+
+        problem = bench.remembered(("decoys", self.fold.train_key), make)
+        decoyed, unit = Workbench(problem), units(problem.table, np.arange(len(self.fold.train)))
+        counts, best = np.zeros(problem.width), int(np.ceil(problem.width**0.5))
+        for pair in range(self.first, self.first + HALVES_PER_JOB, 2):
+            side = np.random.default_rng([seed, pair]).permutation(unit.max() + 1)[unit] % 2
+            for half in (0, 1):
+                fold = Fold.whole(np.flatnonzero(side == half))
+                if np.ptp(problem.table.y[fold.train]):
+                    counts[
+                        decoyed.rank(fold, self.spec, np.arange(problem.width)).order[:best]
+                    ] += 1
+        return (counts,)
+
+
+def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Stability | None:
+    """None if the time allows too few half-samples to say anything."""
+    rows, width = len(problem.table.y), problem.width
+    most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(width)))))
+    fold = Fold.whole(np.sort(np.random.default_rng(problem.seed).permutation(rows)[:most]))
+
+    def halves(judge: Spec, first: int) -> Plan[np.ndarray]:
+        return (yield [_Halves(fold, judge, first)])[0][0]
+
+    frequencies = []
+    for judge, count in JUDGES:
+        plans = [halves(judge, first) for first in range(0, count, HALVES_PER_JOB)]
+        # The first judge may run a little over: without it there is no list at all.
+        limit = deadline if frequencies else deadline.earlier(-1.0)
+        done = (
+            [] if limit.passed else [t.value for t in runner.run_all(plans, limit) if not t.error]
+        )
+        if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
+            frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)
+    return _shortlist(np.max(frequencies, axis=0), width) if frequencies else None
+
+
+def _shortlist(frequency: np.ndarray, width: int) -> Stability:
+    """Cut at the frequency with the lowest estimated false discovery rate, as Stabl does."""
+    real, decoys, copies = frequency[:width], frequency[width:], _copies(width)
+    cuts = np.unique(real[real >= LEAST_FREQUENCY])
+    rates = [(1 + (decoys >= cut).sum()) / copies / (real >= cut).sum() for cut in cuts]
+    # More decoys let one lucky column reach a low rate, so the bar rises with them.
+    if not rates or min(rates) > FALSE_SHARE / copies**0.5 + 1e-12:
+        return Stability(real, [], None)
+    chosen = np.flatnonzero(real >= cuts[np.argmin(rates)])
+    return Stability(real, chosen[np.argsort(-real[chosen], kind="stable")].tolist(), min(rates))

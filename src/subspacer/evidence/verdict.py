@@ -1,0 +1,50 @@
+"""The findings in plain words."""
+
+from collections.abc import Mapping
+
+from subspacer.data.table import Table
+from subspacer.errors import listing
+from subspacer.evidence.stability import Stability
+from subspacer.records import Estimate
+
+BASELINE_NAMES = {"dummy": "chance", "linear": "a linear model", "boosted_trees": "boosted trees"}
+
+
+def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | None]) -> list[str]:
+    sentences = [
+        f"Expect {table.task.scoring} {estimate.score:.4g} on new rows "
+        f"(95% interval {estimate.low:.4g} to {estimate.high:.4g})."
+    ]
+    scores = {name: score for name, score in baselines.items() if score is not None}
+    chance = scores.pop("dummy", None)
+    if chance is not None and estimate.low <= chance:
+        sentences.append(
+            f"The winner is no better than chance: the interval reaches down to {chance:.4g}."
+        )
+    for name, score in scores.items():
+        plain = f"{BASELINE_NAMES[name]} on all columns ({score:.4g})"
+        if estimate.score <= score:
+            sentences.append(f"The winner is no better than {plain}.")
+        elif estimate.low <= score:
+            sentences.append(f"It is ahead of {plain}, but within the interval.")
+        else:
+            sentences.append(f"It clearly beats {plain}.")
+    if table.times is None and "date" in table.kinds:
+        sentences.append(
+            "The table has a date and `time` is not set, so the estimate is for rows like these, "
+            "not for the future."
+        )
+    return sentences
+
+
+def on_features(table: Table, stability: Stability | None) -> str:
+    if stability is None:
+        return "There was no time to test the features; give a larger `time_budget`."
+    if not stability.stable:
+        return "Nothing is reliable: no column stands out from shuffled decoys under resampling."
+    count = len(stability.stable)
+    return (
+        f"{count} {'columns hold' if count > 1 else 'column holds'} up under resampling, with an "
+        f"estimated {count * (stability.false_discovery_rate or 0):.2g} false among them: "
+        f"{listing(table.named(stability.stable), 12)}."
+    )

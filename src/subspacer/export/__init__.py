@@ -1,0 +1,1 @@
+"""Building, saving and loading the model that leaves Subspacer."""

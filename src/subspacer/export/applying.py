@@ -1,0 +1,61 @@
+"""An exported model applied to a file, which is read with the names and kinds of training."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspacer.data.cells import as_text
+from subspacer.data.columns import read_columns
+from subspacer.data.options import TableOptions
+from subspacer.data.sources import read_source
+from subspacer.export import bundle
+
+
+class Application:
+    def __init__(
+        self, path: Path, source: str, settings: Mapping[str, Any], id_column: str | None = None
+    ) -> None:
+        self.model, self.manifest = bundle.load(path)
+        self.id_column, columns = id_column, bundle.manifest_columns(self.manifest)
+        options = TableOptions.among(settings)
+        self.options = replace(options, na_values=[*self.manifest["na_values"], *options.na_values])
+        # Ids and codes are read as text, so that `007` stays as it is.
+        as_typed = [c.name for c in columns if c.kind == "categorical"] + [id_column or ""]
+        reading = replace(self.options, kinds=dict.fromkeys(as_typed, "categorical"))
+        if options.header is None and self.manifest["headerless"]:
+            reading = replace(reading, header=False)
+        self.raw = read_source(source, reading, [column.name for column in columns])
+        self._values = read_columns(self.raw, columns, self.options)
+
+    def labels(self) -> np.ndarray:
+        return self.model[1:].predict(self._values)
+
+    def probabilities(self) -> np.ndarray | None:
+        return (
+            self.model[1:].predict_proba(self._values)
+            if hasattr(self.model, "predict_proba")
+            else None
+        )
+
+    def predictions(self) -> pd.DataFrame:
+        """One row per row read: the id if one was asked for, `prediction`, the probabilities."""
+        chances, classes = self.probabilities(), self.manifest["classes"]
+        plain = chances is not None and self.manifest["threshold"] is None
+        labels = (
+            np.array(classes)[chances.argmax(axis=1)]
+            if chances is not None and plain
+            else self.labels()
+        )
+        frame = pd.DataFrame({"prediction": labels})
+        if chances is not None:
+            frame[[f"probability_{label}" for label in classes]] = chances
+        if self.id_column is not None:
+            name = self.raw.find(self.id_column, "--id")
+            frame.insert(
+                0, name, self.raw.frame[name].map(as_text).to_numpy(), allow_duplicates=True
+            )
+        return frame

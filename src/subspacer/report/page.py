@@ -1,0 +1,36 @@
+"""One HTML file that holds everything it needs, Plotly's script included."""
+
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from subspacer.files import write_text
+from subspacer.records import Trial
+from subspacer.report import figures
+
+SHOWN_FEATURES = 40
+
+
+def write_report(
+    path: Path, summary: Mapping[str, Any], trials: Sequence[Trial], plots: Mapping[str, Any]
+) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("subspacer.report", "."), autoescape=True
+    )
+    environment.filters["number"] = lambda value, digits=4: (
+        "" if value is None else f"{value:.{digits}g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    )
+    script = resources.files("plotly") / "package_data" / "plotly.min.js"
+    page = environment.get_template("report.html.jinja").render(
+        **summary,
+        feature_rows=summary["feature_table"][:SHOWN_FEATURES],
+        feature_map=figures.feature_map(summary),
+        search_figures=list(figures.search_figures(summary, trials)),
+        prediction_figures=list(figures.prediction_figures(plots)),
+        honest_plots=plots.get("honest"),
+        plotly=script.read_text(encoding="utf-8"),
+    )
+    write_text(path, page)

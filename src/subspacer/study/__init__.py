@@ -1,0 +1,1 @@
+"""The only wiring: settings, a table and observers go in, and a result comes out."""

@@ -1,0 +1,198 @@
+"""One run's work in order, and how its time is shared out."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from subspacer.clock import Deadline
+from subspacer.data.folds import Fold, make_folds
+from subspacer.engine.arena import Arena
+from subspacer.engine.runner import Runner
+from subspacer.errors import FitError, UserError, describe
+from subspacer.evidence import estimate as estimates
+from subspacer.evidence import verdict
+from subspacer.evidence.baselines import baselines
+from subspacer.evidence.diagnostics import diagnostics
+from subspacer.evidence.features import DETAILED_COLUMNS, feature_table
+from subspacer.evidence.stability import Stability, stable_features
+from subspacer.export.assembly import final_model, fit_core
+from subspacer.records import Estimate, Trial
+from subspacer.search import choice, closing
+from subspacer.search.loop import Search
+
+# Shares of the time that is left when each stage begins.
+OPENING, BASELINES, STABILITY, NESTED = 0.1, 0.08, 0.08, 0.35
+# Shares of the whole budget that are kept back for after the search.
+REFIT, REFIT_AFTER_SAMPLING, CLOSING, BOOTSTRAP, IMPORTANCE = 0.15, 0.45, 0.03, 0.03, 0.04
+INNER_FOLDS, MOST_NESTED_TRIALS = 3, 30
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    model: Any
+    features: pd.DataFrame
+    findings: dict[str, Any]
+
+
+class Conductor:
+    """`aside` holds the rows that the search may use against those that it may not."""
+
+    def __init__(
+        self,
+        search: Search,
+        method: str,
+        aside: Fold,
+        deadline: Callable[[], Deadline],
+        on_stage: Callable[[str], None],
+    ) -> None:
+        self.search, self.method, self.aside = search, method, aside
+        self.deadline, self.on_stage = deadline, on_stage
+        self.arena: Arena = search.arena
+        self.runner: Runner = search.runner
+        self.budget = deadline().left
+        self.estimate: Estimate | None = None
+        self.held: estimates.HeldOut | None = None
+        self.baselines: dict[str, float | None] = {}
+        self.stability: Stability | None = None
+        self.notes: list[str] = []
+        sampled = len(aside.train) < len(self.arena.whole.train) / 2
+        self._refit_allowance = self.budget * (REFIT_AFTER_SAMPLING if sampled else REFIT)
+        # A holdout fits the winner a second time, on the search's rows.
+        self._refits = 1 + (method == "holdout") * len(aside.train) / len(self.arena.whole.train)
+
+    def conduct(self) -> Conclusion:
+        """What does not depend on the winner comes early, so that the search can have the rest."""
+        search = self.search
+        self.on_stage("searching")
+        if self.method != "none":
+            pause = self.deadline().share(OPENING) if search.brief.timed else None
+            search.explore(self._end_of_search, self._refit_allowance, pause=pause)
+            choice.best(search.trials)
+            self._before_the_winner()
+            self.on_stage("searching")
+        search.explore(self._end_of_search, self._refit_allowance)
+        self.on_stage("pooling")
+        afterwards = self.deadline().earlier(self._evidence_seconds())
+        left = max(afterwards.left - CLOSING * self.budget, 0.3) if afterwards.timed else np.inf
+        search.close(
+            afterwards.earlier(-0.05 * self.budget - 0.5) if afterwards.timed else afterwards,
+            left * self.runner.workers.count / self._refits,
+        )
+        self.on_stage("fitting")
+        winner, model = self._fit_winner()
+        self.on_stage("evidence")
+        return self._conclude(winner, model)
+
+    def _evidence_seconds(self) -> float:
+        if self.method == "none" or not self.search.brief.timed:
+            return 0.0
+        return self.budget * (IMPORTANCE + BOOTSTRAP * (self.method != "nested"))
+
+    def _end_of_search(self) -> Deadline:
+        if not (deadline := self.deadline()).timed:
+            return deadline
+        refit = self.search.likely_refit_seconds * self._refits
+        kept = min(refit, self._refit_allowance * self._refits) + CLOSING * self.budget
+        return deadline.earlier(kept + self._evidence_seconds())
+
+    def _before_the_winner(self) -> None:
+        self.on_stage("baselines")
+        self.baselines = baselines(self.arena, self.runner, self.deadline().share(BASELINES))
+        self.on_stage("stability")
+        self.stability = stable_features(
+            self.arena.problem, self.runner, self.deadline().share(STABILITY)
+        )
+        if self.method == "nested":
+            self.on_stage("nesting")
+            try:
+                self.estimate, self.held = estimates.nested(
+                    self.arena, self.runner, self._search_within, self.deadline().share(NESTED)
+                )
+            except FitError as error:
+                self.notes.append(f"No estimate: {describe(error)}.")
+
+    def _search_within(self, outer: Fold, deadline: Deadline) -> Trial:
+        """A search that knows nothing of the main one, nor of the outer fold's test rows."""
+        problem, brief = self.arena.problem, self.search.brief
+        folds = make_folds(problem.table, outer.train, INNER_FOLDS, 1, problem.seed)
+        count = brief.n_trials and min(brief.n_trials, max(MOST_NESTED_TRIALS, len(brief.fixed)))
+        seconds = min(deadline.left * self.runner.workers.count, brief.core_seconds)
+        brief = replace(brief, n_trials=count, core_seconds=seconds)
+        # Rankings on all of the outer fold's training rows are then shared with the main search.
+        inner = Search(brief, Arena(problem, folds, Fold.whole(outer.train)), self.runner)
+        inner.explore(lambda: deadline)
+        inner.close(deadline.earlier(-1.0))
+        return choice.best(inner.trials)
+
+    def _fit_winner(self) -> tuple[Trial, Any]:
+        """If the best trial cannot be fitted on all rows, the next best takes its place."""
+        choice.best(self.search.trials)
+        for trial in choice.leaderboard(self.search.trials)[:5]:
+            self.runner.workers.timeout = self._final_timeout(trial)
+            try:
+                return trial, self.runner.run(final_model(self.arena.problem, trial))
+            except FitError as error:
+                self.notes.append(f"Trial {trial.number} failed on all rows: {describe(error)}.")
+        raise UserError(f"No model could be fitted. {self.notes[-1]}")
+
+    def _final_timeout(self, trial: Trial) -> float:
+        expected = self.search.ledger.refit_seconds([chosen.member for chosen in trial.members])
+        return max(self.runner.workers.timeout or 0, 5 * expected)
+
+    def _estimate_afterwards(self, winner: Trial) -> None:
+        if self.method == "holdout":
+            self.estimate, self.held = self.runner.run(
+                estimates.holdout(self.arena, winner, self.aside)
+            )
+        elif self.method == "bootstrap":
+            ranked = choice.leaderboard(self.search.trials)
+            # Closing trials chose their members on all rows; the pool, learned anew, stands for them.
+            rivals = [trial for trial in ranked if trial.origin != "closing"]
+            pool = closing.whole_pool(self.search.ledger) if len(rivals) < len(ranked) else None
+            limit = self.deadline().share(BOOTSTRAP / (BOOTSTRAP + IMPORTANCE))
+            self.estimate = self.runner.run(estimates.bootstrap(self.arena, rivals, pool, limit))
+
+    def _conclude(self, winner: Trial, model: Any) -> Conclusion:
+        arena, table, thorough = self.arena, self.arena.table, self.method != "none"
+        try:
+            self._estimate_afterwards(winner)
+        except FitError as error:
+            self.notes.append(f"No estimate: {describe(error)}.")
+        fit = partial(fit_core, arena.problem, winner) if thorough else None
+        features, index = feature_table(
+            arena, self.runner, winner, self.stability, fit, self.deadline()
+        )
+        plots: dict[str, Any] = {}
+        with suppress(FitError):
+            held = self.held or estimates.first_repeat(
+                arena,
+                self.runner.run(arena.out_of_fold(winner.design), self.deadline().earlier(-0.5)),
+            )
+            plots = diagnostics(
+                table, held, probabilities=not (winner.combiner and winner.combiner.hard)
+            )
+            plots["honest"] = self.held is not None
+        sentences = ["No estimate was made. The search's own score flatters the winner."]
+        if self.estimate:
+            sentences = verdict.on_score(table, self.estimate, self.baselines)
+        stability = self.stability
+        findings = {
+            "trials": len(self.search.trials),
+            "winner": winner.number,
+            "estimate": self.estimate and asdict(self.estimate),
+            "baselines": self.baselines,
+            "stable_features": table.named(stability.stable if stability else []),
+            "false_discovery_rate": stability and stability.false_discovery_rate,
+            "stability_index": index,
+            "feature_table": json.loads(features[:DETAILED_COLUMNS].to_json(orient="records")),
+            "diagnostics": plots,
+            "verdict": sentences + [verdict.on_features(table, stability)] * thorough,
+            "notes": self.notes,
+        }
+        return Conclusion(model, features, findings)

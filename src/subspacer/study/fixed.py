@@ -1,0 +1,57 @@
+"""Fitting one fixed design, or one selector, in this process and with nothing stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from subspacer.data.folds import Fold, make_folds, most_folds
+from subspacer.design import Design, Member
+from subspacer.engine.arena import Arena
+from subspacer.engine.cache import Cache
+from subspacer.engine.executors import Inline, local_workers
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import Runner
+from subspacer.engine.subsets import ranking_spec, rankings, subsets
+from subspacer.engine.workbench import Workbench
+from subspacer.export.assembly import final_model
+from subspacer.records import Trial
+from subspacer.selectors.composite import Ranking
+from subspacer.study.definition import worker_count
+from subspacer.tracking.tracker import without_autolog
+
+
+@contextmanager
+def _runner(problem: Problem, n_jobs: int | None) -> Iterator[Runner]:
+    bench, count = partial(Workbench, problem), worker_count(1 if n_jobs is None else n_jobs)
+    with without_autolog(), Inline(bench) if count == 1 else local_workers(bench, count) as workers:
+        yield Runner(problem, workers, Cache(), timed=False)
+
+
+def fit_design(
+    problem: Problem, design: Design, folds: int, n_jobs: int | None
+) -> tuple[Trial, Any]:
+    """The folds are fitted only if the voting has something to learn from them."""
+    problem.check(design)
+    rows = np.arange(len(problem.table.y))
+    whole, splittable = Fold.whole(rows), most_folds(problem.table, rows) >= 2
+    inner = make_folds(problem.table, rows, folds, 1, problem.seed) if splittable else [whole]
+    with _runner(problem, n_jobs) as runner:
+        trial = runner.run(
+            Arena(problem, inner, whole).evaluate(Trial(design, "fixed"), scored=False)
+        )
+        return trial, runner.run(final_model(problem, trial))
+
+
+def select(problem: Problem, design: Design) -> tuple[np.ndarray, Ranking]:
+    """The columns that the design's one member would get, and its selector's whole ranking."""
+    problem.check(design)
+    member: Member = design.members[0]
+    whole = [Fold.whole(np.arange(len(problem.table.y)))]
+    spec = ranking_spec(problem, member) or member.selector
+    with _runner(problem, None) as runner:
+        return runner.run(subsets(problem, [member], whole))[0][0], runner.run(
+            rankings([spec], whole)
+        )[0][spec]

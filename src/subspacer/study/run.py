@@ -1,0 +1,255 @@
+"""The study function, behind both the command line and the search estimators."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from threadpoolctl import threadpool_limits
+
+from subspacer.clock import Deadline
+from subspacer.data.folds import Fold, check_own_folds, own_folds
+from subspacer.data.guards import check_table
+from subspacer.data.spreadsheet import write_csv
+from subspacer.data.table import Table
+from subspacer.engine.arena import Arena
+from subspacer.engine.cache import Cache
+from subspacer.engine.executors import Workers, local_workers
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import Runner
+from subspacer.engine.workbench import Workbench
+from subspacer.errors import UserError
+from subspacer.export import bundle
+from subspacer.files import replacing
+from subspacer.progress import Progress
+from subspacer.records import Trial
+from subspacer.search.loop import Brief, Search
+from subspacer.search.space import Space
+from subspacer.search.store import Store
+from subspacer.settings import Settings
+from subspacer.study import definition as definitions
+from subspacer.study.conduct import Conclusion, Conductor
+from subspacer.study.definition import Definition
+from subspacer.study.folder import StudyFolder, already_running
+from subspacer.study.outcome import Outcome
+from subspacer.tracking.entries import Heading
+from subspacer.tracking.tracker import Tracker, without_autolog
+
+UNTIMED_FIT_TIMEOUT = 600.0
+WRITING_SECONDS = 0.8  # For the report, the pickle and MLflow's copy of both.
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    model: Any
+    features: pd.DataFrame
+    study: Any
+    folder: StudyFolder | None
+
+
+def run_study(
+    settings: Settings,
+    table: Table,
+    *,
+    root: Path | None,
+    started: float,
+    cv: Any = None,
+    announce: Callable[[Definition, Problem], None] | None = None,
+) -> Result:
+    """Run or resume a study. With no `root` nothing is written.
+
+    `started` is when the time budget began, on the monotonic clock. `announce` is called once
+    the input has passed its checks, and turns on the progress bar.
+    """
+    table = replace(table, notes=(*table.notes, *check_table(table)))
+    problem, fixed = definitions.make_problem(table, settings)
+    given = None if cv is None else own_folds(table, cv)
+    check_own_folds(table, given or [])
+    defining = definitions.defining_settings(settings, given)
+    name = settings.name or definitions.default_name(problem.table, settings, defining)
+    definition = definitions.define(name, problem, settings, defining, given)
+    folds, aside = definitions.lay_out(definition, problem)
+    folds = given or folds
+    folder = root and StudyFolder(root.resolve(), name)
+    with ExitStack() as stack:
+        for context in (without_autolog(), stock_settings(), threadpool_limits(1)):
+            stack.enter_context(context)
+        if folder:
+            stack.enter_context(folder.locked())
+        # Workers are forked first, before there is any thread or database connection to inherit.
+        workers = stack.enter_context(_workers(problem, settings))
+        store = stack.enter_context(
+            closing(folder.open_store(settings.storage) if folder else Store(None, name))
+        )
+        if folder:
+            definition, folds, aside = _resume_or_create(
+                store, folder, definition, problem, folds, settings.storage
+            )
+        trials = store.trials()
+        tracker = folder and stack.enter_context(
+            closing(Tracker(_heading(folder, definition, settings), problem, trials))
+        )
+        cache = stack.enter_context(closing(Cache(folder and folder.root / "cache", problem.key)))
+        n_trials = settings.n_trials or len(fixed) or None
+        progress = None
+        if announce:
+            announce(definition, problem)
+            progress = stack.enter_context(closing(Progress(settings.seconds, n_trials, started)))
+            for trial in trials:
+                progress.on_trial(trial)
+        space, timed = Space(definition.space), settings.seconds is not None
+
+        def on_trial(trial: Trial) -> None:
+            store.add(trial, space)
+            for observer in filter(None, (tracker, progress)):
+                observer.on_trial(trial)
+
+        def deadline() -> Deadline:
+            end = Deadline(started + (settings.seconds or np.inf))
+            return end.earlier(WRITING_SECONDS + tracker.seconds_behind if tracker else 0.1)
+
+        search = Search(
+            Brief(space, fixed, n_trials, definitions.core_seconds(settings), timed),
+            Arena(problem, folds, Fold.whole(np.arange(len(table.y)))),
+            Runner(problem, workers, cache, timed=timed),
+            trials,
+            on_trial,
+        )
+        on_stage = progress.on_stage if progress else lambda stage: None
+        try:
+            conclusion = _earlier_conclusion(store, folder, trials, n_trials)
+            conclusion = (
+                conclusion
+                or Conductor(search, definition.estimate, aside, deadline, on_stage).conduct()
+            )
+            store.flush()
+            outcome = Outcome(definition, problem, search.trials, conclusion.findings)
+            outcome.findings["seconds"] = time.monotonic() - started
+            if folder and tracker:
+                on_stage("writing")
+                outcome = _publish(outcome, conclusion, store, folder, tracker)
+                outcome.findings["seconds"] = time.monotonic() - started
+        except BaseException as error:
+            workers.abandon()
+            if tracker:
+                stopped = isinstance(error, KeyboardInterrupt)
+                tracker.finish("KILLED" if stopped else "FAILED", patience=3 if stopped else 30)
+            raise
+        return Result(outcome, conclusion.model, conclusion.features, store.study, folder)
+
+
+def stock_settings() -> Any:
+    """scikit-learn's global options, whatever the user's program has set them to."""
+    return sklearn.config_context(transform_output="default", enable_metadata_routing=False)
+
+
+def _workers(problem: Problem, settings: Settings) -> Workers:
+    workers: Workers
+    if settings.scheduler:
+        from subspacer.engine.cluster import Cluster
+
+        workers = Cluster(partial(Workbench, problem), settings.scheduler)
+    else:
+        workers = local_workers(
+            partial(Workbench, problem), definitions.worker_count(settings.n_jobs)
+        )
+    by_budget = max(2.0, settings.seconds / 4) if settings.seconds else UNTIMED_FIT_TIMEOUT
+    workers.timeout = settings.fit_timeout or by_budget
+    return workers
+
+
+def _resume_or_create(
+    store: Store,
+    folder: StudyFolder,
+    new: Definition,
+    problem: Problem,
+    folds: list[Fold],
+    storage: str | None,
+) -> tuple[Definition, list[Fold], Fold]:
+    if not store.claim():
+        raise already_running(new.name)
+    definition = new
+    if stored := store.read("definition"):
+        definition = Definition.from_json(stored)
+        definitions.check_unchanged(definition, problem.table, new.settings)
+    its_folds, aside = definitions.lay_out(definition, problem)
+    folds = folds if "cv" in definition.settings else its_folds
+    if stored and (folder / "table.json").exists():
+        folds = folder.load_folds(problem.table)
+    else:
+        folder.save_problem(problem, folds)
+    if not stored:
+        store.write("definition", asdict(definition))
+    folder.mark_run(storage)
+    return definition, folds, aside
+
+
+def _heading(folder: StudyFolder, definition: Definition, settings: Settings) -> Heading:
+    facts = {f"data_{key}": value for key, value in definition.data.items()}
+    layout = {
+        key: getattr(definition, key) for key in ("folds", "repeats", "search_rows", "estimate")
+    }
+    params = {
+        key: str(value)[:5000] for key, value in (definition.settings | facts | layout).items()
+    }
+    uri = settings.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+    if uri and uri.startswith("sqlite:///"):  # The tracker works from another directory.
+        uri = f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve()}"
+    return Heading(
+        folder.root, definition.name, definition.id, params, uri, settings.register_model
+    )
+
+
+def _earlier_conclusion(
+    store: Store, folder: StudyFolder | None, trials: list[Trial], n_trials: int | None
+) -> Conclusion | None:
+    """A study that has all its trials and has been concluded need not be again."""
+    findings = store.read("findings") or {}
+    if not folder or len(trials) < (n_trials or np.inf) or findings.get("trials") != len(trials):
+        return None
+    try:
+        model, manifest = bundle.load(folder / "best.pkl")
+        features = pd.read_parquet(folder / "features.parquet")
+    except (UserError, OSError):
+        return None
+    return (
+        Conclusion(model, features, findings) if manifest["trial"] == findings["winner"] else None
+    )
+
+
+def _publish(
+    outcome: Outcome, conclusion: Conclusion, store: Store, folder: StudyFolder, tracker: Tracker
+) -> Outcome:
+    findings, manifest = outcome.findings, outcome.manifest(outcome.winner)
+    bundle.save(conclusion.model, manifest, folder / "best.pkl")
+    write_csv(conclusion.features, folder / "features.csv")
+    with replacing(folder / "features.parquet") as draft, draft.open("wb") as file:
+        conclusion.features.to_parquet(file)
+    outcome.report(folder / "report.html")
+    store.write("findings", findings)
+    estimate = findings["estimate"] or {}
+    metrics = {
+        "cv_score": outcome.winner.score,
+        "best_trial": outcome.winner.number,
+        "estimate": estimate.get("score"),
+        "estimate_low": estimate.get("low"),
+        "estimate_high": estimate.get("high"),
+        "stability_index": findings["stability_index"],
+        **{f"baseline_{name}": score for name, score in findings["baselines"].items()},
+    }
+    files = [
+        folder / name for name in ("report.html", "features.csv", "folds.json", "best.pkl.json")
+    ]
+    known = {key: value for key, value in metrics.items() if value is not None}
+    if trouble := tracker.finish("FINISHED", known, files, (folder / "best.pkl", manifest), 120):
+        note = f"MLflow is behind ({trouble}). Nothing is lost: run the same command to catch up."
+        return replace(outcome, findings=findings | {"notes": [*findings["notes"], note]})
+    return outcome
