@@ -25,7 +25,7 @@ class Sample:
     classes
         How many classes there are; 0 for regression.
     splits
-        Gives that many inner folds, which honour groups and time.
+        Gives that many inner folds, which honour groups and time. Takes `shuffle=False`.
     build
         Gives the unfitted estimator for a model's name or spec.
     categorical
@@ -37,7 +37,7 @@ class Sample:
     weights: np.ndarray | None
     classes: int
     seed: int
-    splits: Callable[[int], list[Split]]
+    splits: Callable[..., list[Split]]
     build: Callable[[str | Spec], Any]
     categorical: list[int] = field(default_factory=list)
 

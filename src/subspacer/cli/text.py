@@ -36,10 +36,8 @@ def _paragraphs(*parts: str) -> str:
 
 def _ignored(reasons: Mapping[str, str]) -> str:
     return (
-        (reasons
-        and f"Not used: {listing(f'{name} ({why})' for name, why in reasons.items())}.")
-        or ""
-    )
+        reasons and f"Not used: {listing(f'{name} ({why})' for name, why in reasons.items())}."
+    ) or ""
 
 
 def opening(definition: Any, problem: Any) -> str:
@@ -109,10 +107,8 @@ def _fixed_designs(summary: Summary) -> str:
         for d in summary["fixed_designs"]
     ]
     return (
-        (rows
-        and "Fixed designs\n" + _grid(["trial", "score", "members alone", "design"], rows))
-        or ""
-    )
+        rows and "Fixed designs\n" + _grid(["trial", "score", "members alone", "design"], rows)
+    ) or ""
 
 
 def closing(summary: Summary, folder: Any) -> str:

@@ -22,6 +22,7 @@ from subspacer.data.grid import RawTable, find_header, tidied
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_LINES = 200
 HEAD_CHARACTERS = 300_000
 SNIFFED_CHARACTERS = 20_000
@@ -56,7 +57,8 @@ def read_bytes(path: Path, encoding: str | None) -> tuple[bytes, str]:
             "Use fewer rows or columns, or a larger machine."
         )
     if encoding is None:
-        found = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+        # At the default threshold, rows full of `|` look so messy that UTF-8 is passed over.
+        found = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=ENCODINGS)
         if (best := found.best()) is None:
             raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
         encoding = "utf_8_sig" if best.encoding == "utf_8" else best.encoding
@@ -127,6 +129,8 @@ def _dialect(lines: list[str], separator: str | None) -> tuple[str, str]:
     sample = [re.sub(" +", " ", line.strip(" \n")[:2000]) for line in lines if line.strip()]
     text = "\n".join(sample)[:SNIFFED_CHARACTERS]
     marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in sample) > len(sample)]
+    if "\0" in text:
+        raise UserError("The file is not text. Check its suffix, or set `encoding`.")
     dialect = clevercsv.Sniffer().sniff(text, delimiters=marks or [" "])
     if dialect is None or not dialect.delimiter:
         return (marks or [","])[0], '"'

@@ -45,8 +45,13 @@ def most_folds(table: Table, rows: np.ndarray) -> int:
     return most
 
 
-def make_folds(table: Table, rows: np.ndarray, count: int, repeats: int, seed: int) -> list[Fold]:
-    """Repeated (stratified) K-fold over `rows`, with fewer folds where `count` is impossible."""
+def make_folds(
+    table: Table, rows: np.ndarray, count: int, repeats: int, seed: int | None
+) -> list[Fold]:
+    """Repeated (stratified) K-fold over `rows`, with fewer folds where `count` is impossible.
+
+    Without a seed the rows are not shuffled.
+    """
     count = min(count, most_folds(table, rows))
     if table.times is not None and count >= 1:
         return _forward_folds(table, rows, count)
@@ -63,12 +68,15 @@ def make_folds(table: Table, rows: np.ndarray, count: int, repeats: int, seed: i
         # The stratified one loops over groups in Python, and with many, chance stratifies well.
         stratify = classes and len(np.unique(groups)) <= 2000
         kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
-    random = np.random.RandomState(seed)  # Shared by the repeats, as in RepeatedKFold.
+    # One generator serves all the repeats, as in RepeatedKFold.
+    shuffling = (
+        {} if seed is None else {"shuffle": True, "random_state": np.random.RandomState(seed)}
+    )
     with warnings.catch_warnings(action="ignore"):
         return [
             Fold(rows[train], rows[test], repeat)
             for repeat in range(repeats)
-            for train, test in kind(count, shuffle=True, random_state=random).split(y, y, groups)
+            for train, test in kind(count, **shuffling).split(y, y, groups)
             if len(test) and len(train)
         ]
 
@@ -100,7 +108,9 @@ def own_folds(table: Table, cv: Any) -> list[Fold]:
     """The folds of a user's splitter, which sees the rows in the order they were given."""
     rows = np.argsort(table.origin)
     splitter = model_selection.check_cv(cv, table.y, classifier=bool(table.task.classes))
-    if not hasattr(cv, "split"):  # Listed indices count the rows that were left out, too.
+    if not hasattr(cv, "split") and not isinstance(
+        cv, int
+    ):  # Listed indices count the rows that were left out, too.
         return [
             Fold(*(np.flatnonzero(np.isin(table.origin, part)) for part in split))
             for split in splitter.split()

@@ -1,13 +1,13 @@
 """Scoring designs on one set of folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
 
-from subspacer.data.folds import Fold
+from subspacer.data.folds import Fold, make_folds
 from subspacer.design import Design, Member
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
@@ -15,10 +15,12 @@ from subspacer.engine.subsets import predictions, subsets
 from subspacer.engine.workbench import Workbench
 from subspacer.errors import FitError
 from subspacer.records import ChosenMember, Trial
-from subspacer.voting import Ballots
+from subspacer.voting import VOTINGS, Ballots
 from subspacer.voting.calibration import fit_slopes, rescale
 from subspacer.voting.combining import combine, learn, learns, pruned
 
+FEW_ROWS = 3000
+VOTING_FOLDS = 5
 Race = Callable[[np.ndarray], bool]
 
 
@@ -136,14 +138,40 @@ class Arena:
         )
         return replace(ballots, columns=encoded.test)
 
-    def judge(self, design: Design, outputs: np.ndarray, *, to_score: bool = False) -> Plan[Judged]:
-        """Combine each fold's outputs by what its voting learns from the other folds.
+    def refits_to_learn(self, trial: Trial) -> bool:
+        """Whether the trial's voting learns, for each fold, from inner folds of its own.
+
+        The other folds' predictions are free, but come from members that trained on the scored
+        rows. On few rows that is enough to flatter a voting: on noise, stacked neighbour models
+        reached an AUC of 0.70. Closing trials cannot afford refits; the estimate corrects them.
+        """
+        few = len(self.rows) / (self.folds[-1].repeat + 1) < FEW_ROWS and self.table.times is None
+        return few and trial.origin != "closing" and VOTINGS[trial.design.voting.name].learns
+
+    def _inner(self, fold: Fold) -> "Arena":
+        folds = make_folds(self.table, fold.train, VOTING_FOLDS, 1, self.problem.seed)
+        return Arena(self.problem, folds, Fold.whole(fold.train))
+
+    def _lessons(self, trial: Trial, ballots: Ballots) -> Plan[list[tuple[Ballots, np.ndarray]]]:
+        """For each fold, what its voting learns from, and which rows of the table those are."""
+        if not self.refits_to_learn(trial):
+            return [(ballots.at(lesson), self.rows[lesson]) for lesson in self.lessons]
+        members, lessons = trial.design.members, []
+        for inner in map(self._inner, self.folds):
+            chosen = yield from subsets(self.problem, members, inner.folds)
+            outputs, _ = yield from predictions(members, inner.folds, chosen)
+            lessons.append((inner.ballots(outputs), inner.rows))
+        return lessons
+
+    def judge(self, trial: Trial, outputs: np.ndarray, *, to_score: bool = False) -> Plan[Judged]:
+        """Combine each fold's outputs by what its voting learns from the fold's training rows.
 
         `to_score` skips a calibration that cannot change the score.
         """
-        ballots, margins, task = self.ballots(outputs), self.margins(design.members), self.task
-        pools = design.voting.name == "greedy"
-        matters = pools or task.reads == "probabilities" or task.tunes_threshold
+        design, task = trial.design, self.task
+        ballots, margins = self.ballots(outputs), self.margins(design.members)
+        sharpens = VOTINGS[design.voting.name].sharpens
+        matters = sharpens or task.reads == "probabilities" or task.tunes_threshold
         calibrate = self.problem.calibrate and (matters or not to_score)
         if not learns(design.voting, task, margins, calibrate):
             output = combine(learn(design.voting, ballots, margins, calibrate), ballots)
@@ -152,19 +180,21 @@ class Arena:
         if design.voting.get("passthrough"):
             chosen = yield from subsets(self.problem, design.members, self.folds)
         output, labels = np.empty(outputs.shape[1:]), np.empty(len(self.y), dtype=np.intp)
-        for number, (lesson, part) in enumerate(zip(self.lessons, self.parts, strict=True)):
-            seen = ballots
+        for number, (lesson, rows) in enumerate((yield from self._lessons(trial, ballots))):
+            fold, part = self.folds[number], self.parts[number]
+            scored = ballots.at(part)
             if chosen:
-                seen = self.passed_through(ballots, self.folds[number], chosen[number], self.rows)
-            combiner = learn(design.voting, seen.at(lesson), margins, calibrate)
-            output[part] = combine(combiner, seen.at(part))
+                lesson = self.passed_through(lesson, fold, chosen[number], rows)
+                scored = self.passed_through(scored, fold, chosen[number], fold.test)
+            combiner = learn(design.voting, lesson, margins, calibrate)
+            output[part] = combine(combiner, scored)
             labels[part] = task.decide(output[part], combiner.threshold)
         return Judged(output, labels, self.fold_scores(output, labels))
 
-    def out_of_fold(self, design: Design) -> Plan[Judged]:
-        standings = yield from self.standings(design.members)
+    def out_of_fold(self, trial: Trial) -> Plan[Judged]:
+        standings = yield from self.standings(trial.design.members)
         outputs = np.stack([standing.output for standing in standings.values()])
-        return (yield from self.judge(replace(design, members=tuple(standings)), outputs))
+        return (yield from self.judge(_with_members(trial, standings), outputs))
 
     def evaluate(
         self, trial: Trial, race: Race | None = None, *, scored: bool = True
@@ -188,9 +218,7 @@ class Arena:
         if not members:
             raise FitError("no member was left with a column; use a weaker penalty or a fixed k")
         if scored:
-            judged = yield from self.judge(
-                replace(design, members=tuple(members)), outputs, to_score=True
-            )
+            judged = yield from self.judge(_with_members(trial, members), outputs, to_score=True)
             if np.isnan(score := mean_score(judged.fold_scores)):
                 raise FitError(f"{self.task.scoring} is undefined on every fold")
             trial = replace(trial, score=score, fold_scores=_listed(judged.fold_scores))
@@ -246,6 +274,10 @@ class Arena:
             ballots = self.passed_through(ballots, fold, chosen[0], fold.test)
         output = combine(trial.combiner, ballots)
         return output, self.task.decide(output, trial.combiner.threshold)
+
+
+def _with_members(trial: Trial, members: Iterable[Member]) -> Trial:
+    return replace(trial, design=replace(trial.design, members=tuple(members)))
 
 
 def _listed(scores: Sequence[float] | np.ndarray) -> tuple[float | None, ...]:

@@ -83,6 +83,7 @@ class Encode(Need):
 def run_job(bench: Workbench, needs: Sequence[Need]) -> list[tuple[Any, float]]:
     """Each need's result or error, with the seconds it took."""
     results = []
+    random_state = np.random.get_state()  # SVR and others draw from it, though to no effect.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for need in needs:
             start = time.perf_counter()
@@ -94,4 +95,5 @@ def run_job(bench: Workbench, needs: Sequence[Need]) -> list[tuple[Any, float]]:
             except Exception as error:
                 result = FitError(f"{need.spec}: {describe(error)}")
             results.append((result, time.perf_counter() - start))
+    np.random.set_state(random_state)
     return results

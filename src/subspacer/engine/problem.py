@@ -91,6 +91,11 @@ class Problem:
     def model(self, spec: Spec) -> Model:
         return own_model(self.own[spec.name]) if spec.name in self.own else MODELS[spec.name]
 
+    def sized(self, selector: Spec) -> Spec:
+        """The selector, told to find its natural size where that costs it extra."""
+        option = selector.get("k") is None and self.selector(selector).sizing
+        return selector.with_defaults(**{option: True}) if option else selector
+
     def scale(self, model: Spec) -> str:
         return model.get("scale", "standard" if model.get("whiten") else self.model(model).scale)
 

@@ -17,8 +17,7 @@ def ranking_spec(problem: Problem, member: Member) -> Spec | None:
     wants_all = member.k == "all" or (isinstance(member.k, int) and member.k >= problem.width)
     if wants_all and (problem.max_features or problem.width) >= problem.width:
         return None
-    sizing = member.k == "auto" and problem.selector(member.selector).sizing
-    return member.selector.with_defaults(**{sizing: True}) if sizing else member.selector
+    return problem.sized(member.selector) if member.k == "auto" else member.selector
 
 
 def rankings(selectors: Sequence[Spec], folds: Sequence[Fold]) -> Plan[list[dict[Spec, Ranking]]]:
@@ -62,9 +61,14 @@ def _within(chosen: list[np.ndarray], cap: int) -> list[np.ndarray]:
 def predictions(
     members: Sequence[Member], folds: Sequence[Fold], chosen: Sequence[Sequence[np.ndarray]]
 ) -> Plan[tuple[np.ndarray, np.ndarray]]:
-    """Outputs shaped (members, the folds' test rows in turn, width), and mean boosting rounds."""
+    """Outputs shaped (members, the folds' test rows in turn, width), and mean boosting rounds.
+
+    A member that has no column on a fold predicts as if by chance there.
+    """
     results = yield [
         Predict(fold, member.model, np.sort(columns[number]))
+        if len(columns[number])
+        else Predict(fold, Spec("dummy"), np.zeros(1, dtype=np.int32))
         for number, member in enumerate(members)
         for fold, columns in zip(folds, chosen, strict=True)
     ]

@@ -96,10 +96,10 @@ class Workbench:
             seen = np.bincount(y) > 0
             present, y = np.flatnonzero(seen), (seen.cumsum() - 1)[y]
 
-        def splits(count: int) -> list[Split]:
+        def splits(count: int, shuffle: bool = True) -> list[Split]:
             place = np.zeros(len(self.table.y), dtype=np.intp)
             place[rows] = np.arange(len(rows))
-            folds = make_folds(self.table, rows, count, 1, problem.seed)
+            folds = make_folds(self.table, rows, count, 1, problem.seed if shuffle else None)
             return [(place[fold.train], place[fold.test]) for fold in folds]
 
         def build(given: str | Spec) -> Any:
@@ -117,8 +117,11 @@ class Workbench:
         """Order `columns`. A column counts as its best dummy, and a tie goes to the first name."""
         method, options = self.problem.selector(selector), selector.without(*SELECTORS.shared)
         if method.composite:
-            field = Field(columns, lambda step, among: self.rank(fold, step, among))
-            return method.function(field, **dict(options.options))
+
+            def rank(step: Spec, among: np.ndarray, natural: bool) -> Ranking:
+                return self.rank(fold, self.problem.sized(step) if natural else step, among)
+
+            return method.function(Field(columns, rank), **dict(options.options))
         if len(columns) > method.most_columns:
             narrow = Spec.of("anova", k=method.most_columns)
             return self.rank(fold, Spec.of("chain", of=[narrow, selector]), columns)

@@ -8,6 +8,7 @@ from subspacer.engine.arena import Arena
 from subspacer.engine.runner import Runner
 from subspacer.errors import FitError
 from subspacer.evidence.estimate import first_repeat
+from subspacer.records import Trial
 
 
 def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, float | None]:
@@ -27,7 +28,9 @@ def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, flo
         if name == "dummy" or seconds < max(deadline.left, 0.3):
             design = Design.grid([Spec("anova")], ["all"], [model], Spec("soft"))
             try:
-                judged = runner.run(arena.out_of_fold(design), deadline.earlier(-0.5 - seconds))
+                judged = runner.run(
+                    arena.out_of_fold(Trial(design, "fixed")), deadline.earlier(-0.5 - seconds)
+                )
             except FitError:
                 continue
             scores[name] = first_repeat(arena, judged).fair_score(arena.table)

@@ -133,7 +133,7 @@ def bootstrap(
     for trial in rivals:
         if len(candidates) >= 5 and reading.passed:
             break
-        candidates.append(first_repeat(arena, (yield from arena.out_of_fold(trial.design))))
+        candidates.append(first_repeat(arena, (yield from arena.out_of_fold(trial))))
     first = candidates[0]
     if pool:
         standings = yield from arena.standings(pool.members)

@@ -62,16 +62,16 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
         name = "k_high" if params["k_high"] >= width else ""
     elif name == "model":
         model, name = space.choices["model"][random.integers(len(space.choices["model"]))], ""
+    params = space.single(selector, params["k_high"], model, params)
     if name:
-        params[name] = _step(space, name, params.get(name), random)
+        params[name] = _step(space, name, params[name], random)
     return space.single(selector, params["k_high"], model, params)
 
 
 def _step(space: Space, name: str, value: object, random: np.random.Generator) -> object:
     values = list(space.choices[name])
-    off = values[0] in (0, "standard")  # Where the first rung means "not used".
-    place = values.index(value) if value is not None else 0 if off else len(values) // 2
-    if place == 0 and off:
+    place = values.index(value)
+    if value == 0:  # Switched off: no rung is nearer than another.
         return values[random.integers(1, len(values))]
     reach = 3 if name == "k_high" else 2
     near = [n for n in range(len(values)) if 0 < abs(n - place) <= reach] or [place]

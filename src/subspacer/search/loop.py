@@ -51,7 +51,7 @@ class Search:
         self._flying: list[tuple[Trial, Ticket[Trial]]] = []
         self.likely_refit_seconds = 0.0
         for trial in trials:
-            self.ledger.note_asked(trial.design)
+            self.ledger.note_asked(trial)
 
     @property
     def _explored(self) -> float:
@@ -138,10 +138,10 @@ class Search:
         return trial is not None
 
     def _start(self, trial: Trial) -> None:
-        leader, costly = self.ledger.best, self.ledger.seconds(trial.design) > RACED_SECONDS
+        leader, costly = self.ledger.best, self.ledger.seconds(trial) > RACED_SECONDS
         raced = costly and trial.origin not in ("fixed", "closing") and len(self.arena.folds) > 2
         race = race_against(leader) if leader and raced else None
-        self.ledger.note_asked(trial.design)
+        self.ledger.note_asked(trial)
         self._flying.append((trial, self.runner.start(self.arena.evaluate(trial, race))))
 
     def _wait(self, deadline: Deadline) -> None:

@@ -50,15 +50,14 @@ class Proposer:
         if number < len(self.fixed):
             return Trial(self.fixed[number], "fixed")
         for trial in self._openings:
-            if self._feasible(trial.design, allowance, allowance.most / 2):
+            if self._feasible(trial, allowance, allowance.most / 2):
                 return trial
         random = np.random.default_rng([self.problem.seed, number])
         feasible: list[tuple[float, Trial]] = []
         for origin, params in self._candidates(number, random):
-            if params and self._feasible(
-                design := self.space.design(params), allowance, allowance.most
-            ):
-                seconds, trial = self.ledger.seconds(design), Trial(design, origin, params)
+            trial = params and Trial(self.space.design(params), origin, params)
+            if trial and self._feasible(trial, allowance, allowance.most):
+                seconds = self.ledger.seconds(trial)
                 usual = allowance.usual * (3 if origin == "local" else 1)
                 if random.random() * seconds < usual:
                     return trial
@@ -70,7 +69,7 @@ class Proposer:
     def any_design(self, number: int) -> Trial:
         """For a study that owes a trial: the cheapest untried opening, or else any design."""
         if untried := [t for t in self._openings if t.design not in self.ledger.designs]:
-            return min(untried, key=lambda trial: self.ledger.seconds(trial.design))
+            return min(untried, key=self.ledger.seconds)
         params = self._sampler.draw(number, at_random=True)
         return Trial(self.space.design(params), "optuna", params)
 
@@ -90,8 +89,8 @@ class Proposer:
             yield "local", local.neighbour(self.space, self.ledger, random)
         yield from (from_optuna(at_random=True) for _ in range(20))
 
-    def _feasible(self, design: Design, allowance: Allowance, most: float) -> bool:
-        if design in self.ledger.designs:
+    def _feasible(self, trial: Trial, allowance: Allowance, most: float) -> bool:
+        if (design := trial.design) in self.ledger.designs:
             return False
         for member in design.members:
             if (
@@ -102,4 +101,4 @@ class Proposer:
         if most == np.inf:
             return True
         refit = self.ledger.refit_seconds(list(design.members))
-        return refit <= allowance.refit and self.ledger.seconds(design) <= most
+        return refit <= allowance.refit and self.ledger.seconds(trial) <= most

@@ -76,13 +76,29 @@ class Space:
             return values[0]
         return min(numbers, key=lambda number: abs(np.log((number + 1e-9) / (value + 1e-9))))
 
+    def _usual(self, name: str) -> Any:
+        """The method's own default where the ladder has it; else off, or else the middle rung."""
+        role, method, option = (
+            name.split(":")[0],
+            name.split(":")[1].split("(")[0],
+            name.split(":")[-1],
+        )
+        catalogue: Catalogue[Any] = MODELS if role == "model" else SELECTORS
+        values, defaults = (
+            self.choices[name],
+            catalogue[method].defaults if method in catalogue else {},
+        )
+        if option not in defaults:
+            return values[0]
+        return defaults[option] if defaults[option] in values else values[len(values) // 2]
+
     def single(self, selector: str, k: int, model: str, options: Params) -> Params:
         """The parameters for one member alone. `options` are by parameter name."""
         core = {"k_low": k, "k_high": k, "spacing": "fixed", "stride": 2, "voting": "soft"}
         core |= {"model": model, "second_model": ALONE}
         core |= {f"use:{name}": name == selector for name in self.selectors}
         wanted = [*self.options("model", model), *self.options("selector", selector)]
-        chosen = core | {name: options[name] for name in wanted if name in options}
+        chosen = core | {name: options.get(name, self._usual(name)) for name in wanted}
         return {name: self.nearest(name, value) for name, value in chosen.items()}
 
     def alone(self, member: Member, params: Params) -> Params | None:

@@ -20,32 +20,39 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Field:
-    """The candidate columns, and a way to have any selector rank some of them."""
+    """The candidate columns, and a way to have any selector rank some of them.
+
+    The last argument of `rank` says whether the selector's natural size is wanted.
+    """
 
     columns: np.ndarray
-    rank: Callable[[Spec, np.ndarray], Ranking]
+    rank: Callable[[Spec, np.ndarray, bool], Ranking]
 
 
-@SELECTORS.add(composite=True)
-def chain(field: Field, of: tuple[str | Spec, ...] = ("anova", "rfe")) -> Ranking:
+@SELECTORS.add(composite=True, sizing="natural")
+def chain(
+    field: Field, of: tuple[str | Spec, ...] = ("anova", "rfe"), natural: bool = False
+) -> Ranking:
     """Each step ranks what the one before kept: its `k` best, or else its natural subset."""
     order, size = field.columns, len(field.columns)
-    for step in map(parse_spec, of):
-        ranking = field.rank(step, np.sort(order[:size]))
+    for number, step in enumerate(map(parse_spec, of), 1):
+        ranking = field.rank(step, np.sort(order[:size]), natural or number < len(of))
         order = np.concatenate([ranking.order, order[size:]])
-        natural = min(step.get("k", ranking.natural), size)
-        size = natural or size
-    return Ranking(order, natural, ranking.tentative)
+        kept = min(step.get("k", ranking.natural), size)
+        size = kept or size
+    return Ranking(order, kept, ranking.tentative)
 
 
-@SELECTORS.add(composite=True)
+@SELECTORS.add(composite=True, sizing="natural")
 def consensus(
-    field: Field, of: tuple[str | Spec, ...] = ("anova", "extra_trees", "mutual_info")
+    field: Field,
+    of: tuple[str | Spec, ...] = ("anova", "extra_trees", "mutual_info"),
+    natural: bool = False,
 ) -> Ranking:
     """Order by the geometric mean rank. The natural subset is what most selectors keep."""
     log_ranks, votes = np.zeros((2, field.columns.max() + 1))
     for voter in map(parse_spec, of):
-        ranking = field.rank(voter, field.columns)
+        ranking = field.rank(voter, field.columns, natural)
         log_ranks[ranking.order] += np.log1p(np.arange(len(ranking.order)))
         votes[ranking.order[: voter.get("k", ranking.natural)]] += 1
     kept = votes[field.columns] > len(of) / 2

@@ -26,13 +26,17 @@ def _scores(sample: Sample, coef: np.ndarray, residual: np.ndarray) -> Scores:
 
 @SELECTORS.add(**_TRAITS, ladders={"alpha": log_ladder(-3, 0, 3)[:-1]})
 def lasso(
-    sample: Sample, alpha: float | str = "cv", alphas: tuple[float, ...] = (), folds: int = 5
+    sample: Sample,
+    alpha: float | str = "cv",
+    alphas: tuple[float, ...] = (),
+    folds: int = 5,
+    shuffle: bool = True,
 ) -> Scores:
     """L1 regression. `alpha` is a number, "bic", or "cv" (over `alphas`, if given)."""
 
     def regression() -> Lasso:
         if alpha == "cv":
-            return LassoCV(alphas=list(alphas) or 100, cv=sample.splits(folds))
+            return LassoCV(alphas=list(alphas) or 100, cv=sample.splits(folds, shuffle))
         if alpha == "bic":
             # With more columns than rows, a full fit leaves no residual to take the noise from.
             wide = sample.X.shape[1] + 1 >= len(sample.y)

@@ -172,7 +172,7 @@ class Conductor:
         with suppress(FitError):
             held = self.held or estimates.first_repeat(
                 arena,
-                self.runner.run(arena.out_of_fold(winner.design), self.deadline().earlier(-0.5)),
+                self.runner.run(arena.out_of_fold(winner), self.deadline().earlier(-0.5)),
             )
             plots = diagnostics(
                 table, held, probabilities=not (winner.combiner and winner.combiner.hard)

@@ -194,7 +194,7 @@ def _default_estimate(table: Table, *, sampled: bool) -> str:
     rarest = np.bincount(table.y).min() if table.task.binary else rows
     if sampled:
         return "holdout"
-    few = rows < 300 or rarest < 40 or (rows < 1000 and len(table.columns) > rows)
+    few = rows < 1000 or rarest < 60 or (rows < 3000 and len(table.columns) > rows)
     return "nested" if few else "bootstrap"
 
 

@@ -1,0 +1,97 @@
+"""Fit one AutoML tool on one split. `peers.py` runs this file in the tool's own environment."""
+
+import json
+import sys
+import time
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.model_selection import KFold, StratifiedKFold
+
+PACKAGES = [
+    *("subspacer", "autogluon.tabular", "flaml", "scikit-learn", "torch"),
+    *("lightgbm", "xgboost", "xgboost-cpu", "catboost"),
+]
+
+
+def fit_subspacer(train, task, seconds, cores):
+    from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
+
+    search = SubspaceSearchRegressor if task == "regression" else SubspaceSearchClassifier
+    # A name turns on tracking and the report, so that we pay for them as the command does.
+    model = search(time_budget=seconds, n_jobs=cores, name="benchmark")
+    model.fit(train.drop(columns="target"), train["target"])
+    return model.predict if task == "regression" else model.predict_proba
+
+
+def fit_autogluon(train, task, seconds, cores, **options):
+    from autogluon.tabular import TabularPredictor
+
+    metric = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}[task]
+    model = TabularPredictor("target", problem_type=task, eval_metric=metric, verbosity=0)
+    model.fit(train, time_limit=seconds, num_cpus=cores, **options)
+    if task == "regression":
+        return model.predict
+    classes = sorted(train["target"].unique())
+    return lambda rows: model.predict_proba(rows).reindex(columns=classes, fill_value=0.0)
+
+
+def fit_autogluon_bagged(*arguments):
+    in_sequence = {"fold_fitting_strategy": "sequential_local"}
+    return fit_autogluon(*arguments, num_bag_folds=5, ag_args_ensemble=in_sequence)
+
+
+def fit_flaml(train, task, seconds, cores):
+    from flaml import AutoML
+
+    model = AutoML()
+    model.fit(
+        train.drop(columns="target"),
+        train["target"],
+        task="regression" if task == "regression" else "classification",
+        metric={"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}[task],
+        time_budget=seconds,
+        n_jobs=cores,
+        seed=0,
+        verbose=0,
+    )
+    return model.predict if task == "regression" else model.predict_proba
+
+
+TOOLS = {
+    "subspacer": fit_subspacer,
+    "autogluon_bagged": fit_autogluon_bagged,
+    "autogluon": fit_autogluon,
+    "flaml": fit_flaml,
+}
+
+
+def held_out_loss(task, truth, output, classes):
+    output = np.asarray(output, dtype=float)
+    if task == "regression":
+        return root_mean_squared_error(truth, output)
+    if task == "binary":
+        return 1 - roc_auc_score(truth == classes[1], output[:, 1])
+    return log_loss(truth, output / output.sum(axis=1, keepdims=True), labels=classes)
+
+
+def main(tool, path, task, fold, seconds, cores):
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    splitter = (KFold if task == "regression" else StratifiedKFold)(3, shuffle=True, random_state=0)
+    train_rows, test_rows = list(splitter.split(table, table["target"]))[int(fold)]
+    train, test = table.iloc[train_rows].reset_index(drop=True), table.iloc[test_rows]
+    start = time.perf_counter()
+    predict = TOOLS[tool](train, task, float(seconds), int(cores))
+    spent = time.perf_counter() - start
+    output = predict(test.drop(columns="target"))
+    loss = held_out_loss(task, test["target"], output, sorted(train["target"].unique()))
+    installed = {d.name.lower(): d.version for d in metadata.distributions()}
+    versions = {name: installed[name] for name in PACKAGES if name in installed}
+    Path("result.json").write_text(json.dumps({"loss": loss, "spent": spent, "with": versions}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,118 @@
+"""Is the estimate right, and the feature list? Parts: noise, groups, signal, planted, cap.
+
+Default settings and a short budget on one core per run. `cap` needs a folder as the last
+argument, with tox_171.csv.gz and madelon.csv.gz in it.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import run_parts
+from joblib import Parallel, delayed
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
+
+SECONDS = 5
+
+
+def search(X, y, groups=None, kind=SubspaceSearchClassifier, **settings):
+    with warnings.catch_warnings(action="ignore"):
+        return kind(**{"time_budget": SECONDS, "n_jobs": 1} | settings).fit(X, y, groups=groups)
+
+
+def over_seeds(function, count):
+    return pd.DataFrame(Parallel(-1)(delayed(function)(seed) for seed in range(count)))
+
+
+def on_noise(copies, seeds):
+    def one(seed):
+        random, patient = np.random.default_rng(seed), np.repeat(np.arange(80), copies)
+        X = random.normal(size=(80, 2000))[patient] + random.normal(0, 0.1, (len(patient), 2000))
+        found = search(X, patient % 2, patient if copies > 1 else None)
+        return found.estimate_ | {"own": found.best_score_, "stable": len(found.stable_features_)}
+
+    runs = over_seeds(one, seeds)
+    print(
+        f"{seeds} seeds: mean estimate {runs['score'].mean():.3f}, search's own {runs['own'].mean():.3f}; "
+        f"interval holds 0.5 in {((runs['low'] <= 0.5) & (runs['high'] >= 0.5)).sum()}, "
+        f"mean width {(runs['high'] - runs['low']).mean():.2f}; no stable feature in {(runs['stable'] == 0).sum()}"
+    )
+
+
+def simulate(random, rows, columns, regression):
+    """Five columns act linearly, and two of them together as well."""
+    X = random.normal(size=(rows, columns))
+    signal = (
+        X[:, :5] @ [1.2, 1.0, 0.8, 0.6, 0.4] + 0.6 * X[:, 0] * X[:, 1] + random.normal(size=rows)
+    )
+    return X, signal if regression else (signal > 0).astype(int)
+
+
+def signal():
+    for regression in (False, True):
+        for rows, columns, seeds in ((100, 50, 20), (250, 500, 12), (500, 20, 12), (5000, 30, 6)):
+
+            def one(seed, rows=rows, columns=columns, regression=regression):
+                random = np.random.default_rng(seed)
+                kind = SubspaceSearchRegressor if regression else SubspaceSearchClassifier
+                scoring = "r2" if regression else "roc_auc"
+                found = search(
+                    *simulate(random, rows, columns, regression), kind=kind, scoring=scoring
+                )
+                fresh = get_scorer(scoring)(found, *simulate(random, 10_000, columns, regression))
+                return found.estimate_ | {"fresh": fresh}
+
+            runs = over_seeds(one, seeds)
+            gap = runs["score"] - runs["fresh"]
+            print(
+                f"{'R2' if regression else 'AUC'}, {rows} x {columns}, {runs['method'][0]}: fresh {runs['fresh'].mean():.3f}, "
+                f"estimate minus fresh {gap.mean():+.3f} (standard error {gap.sem():.3f}); "
+                f"interval holds it in {runs['fresh'].between(runs['low'], runs['high']).sum()} of {seeds}",
+                flush=True,
+            )
+
+
+def planted():
+    def one(seed):
+        X, y = np.random.default_rng(seed).normal(size=(200, 2000)), np.arange(200) % 2
+        X[:, 500:510] += y[:, None]
+        stable = search(X, y).stable_features_
+        true = len({f"x{n}" for n in range(500, 510)} & set(stable))
+        return {"planted found": true, "false share": 1 - true / max(len(stable), 1)}
+
+    print(over_seeds(one, 10).agg(["mean", "min", "max"]).round(2))
+
+
+def cap():
+    for name, scoring in (("tox_171", "neg_log_loss"), ("madelon", "roc_auc")):
+        table = pd.read_csv(Path(sys.argv[-1], f"{name}.csv.gz"))
+
+        def one(fold, X=table.drop(columns="target"), y=table["target"], scoring=scoring):  # noqa: B008
+            train, test = list(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))[fold]
+            ours = search(X.iloc[train], y[train], max_features=20, time_budget=15)
+            plain = make_pipeline(SelectKBest(k=20), StandardScaler(), LogisticRegression())
+            plain.fit(X.iloc[train], y[train])
+            scores = {"columns": len(ours.features_)}
+            for metric in (scoring, "accuracy"):
+                scores[f"ours {metric}"] = get_scorer(metric)(
+                    ours.best_estimator_, X.iloc[test][ours.features_], y[test]
+                )
+                scores[f"plain {metric}"] = get_scorer(metric)(plain, X.iloc[test], y[test])
+            return scores
+
+        runs = over_seeds(one, 4)
+        print(name, runs.mean().round(3).to_dict() | {"columns": int(runs["columns"].max())})
+
+
+if __name__ == "__main__":
+    parts = {"noise": lambda: on_noise(1, 40), "groups": lambda: on_noise(3, 20)}
+    run_parts(parts | {part.__name__: part for part in (signal, planted, cap)})

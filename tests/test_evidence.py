@@ -1,0 +1,185 @@
+"""The estimate, the splits behind it, and the feature list."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import engine, mixed, numeric, quick_search
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+
+from subspacer.clock import Deadline
+from subspacer.data.folds import make_folds, set_aside
+from subspacer.evidence.stability import stability_index, stable_features
+from subspacer.records import Trial
+from subspacer.search.racing import race_against
+
+
+def noise(seed, rows=80, columns=5000):
+    return np.random.default_rng(seed).normal(size=(rows, columns)), np.arange(rows) % 2
+
+
+def test_noise_is_reported_as_chance():
+    runs = [
+        quick_search(
+            n_trials=4, estimate=None, models=["linear"], k_range=(1, 50), voting="soft"
+        ).fit(*noise(seed))
+        for seed in range(5)
+    ]
+    assert {run.estimate_["method"] for run in runs} == {"nested"}
+    assert np.mean([run.estimate_["score"] for run in runs]) == pytest.approx(0.5, abs=0.08)
+    assert sum("no better than chance" in " ".join(run.summary_["verdict"]) for run in runs) >= 4
+    assert sum(not run.stable_features_ for run in runs) >= 4
+
+
+def test_near_copies_need_their_group():
+    X, y = (np.repeat(part, 3, axis=0) for part in noise(0, 60, 30))
+    X += np.random.default_rng(1).normal(0, 0.05, X.shape)
+    search = quick_search(models=["knn"], estimate="nested")
+    assert search.fit(X, y).estimate_["score"] > 0.9
+    assert search.fit(X, y, groups=np.arange(180) // 3).estimate_["low"] < 0.5
+    assert not search.stable_features_
+
+
+@given(st.integers(0, 999), st.booleans(), st.booleans(), st.sampled_from([3, 20]))
+def test_no_split_mixes_groups_or_looks_ahead(seed, grouped, timed, group_size):
+    X, y = numeric(rows=200)
+    random = np.random.default_rng(seed)
+    X = X.assign(g=random.permutation(200) // group_size, t=random.integers(0, 60, 200))
+    arena, _, _ = engine(
+        X,
+        y,
+        "binary",
+        group="g" if grouped else None,
+        time="t" if timed else None,
+        random_state=seed,
+    )
+    table = arena.table
+    splits = [
+        (fold.train, fold.test)
+        for fold in [*arena.folds, set_aside(table, arena.whole.train, 150, seed)]
+    ]
+    splits += [
+        (arena.rows[lesson], f.test) for lesson, f in zip(arena.lessons, arena.folds, strict=True)
+    ]
+    outer = arena.folds[-1]
+    sample, _ = arena.bench.sample(outer.train, arena.bench.encode(outer, np.arange(2), "none"))
+    splits += [(outer.train[train], outer.train[test]) for train, test in sample.splits(3)]
+    splits += [(fold.train, fold.test) for fold in make_folds(table, outer.train, 3, 2, seed)]
+    for train, test in splits:
+        assert not set(train) & set(test)
+        if grouped:
+            assert not set(table.groups[train]) & set(table.groups[test])
+        if timed and len(train):
+            assert table.times[train].max() < table.times[test].min()
+
+
+class Spy(LogisticRegression):
+    seen: ClassVar[list] = []
+
+    def fit(self, X, y, sample_weight=None):
+        Spy.seen.append(sample_weight)
+        return super().fit(X, y, sample_weight)
+
+
+def test_weights_reach_selectors_models_and_scores():
+    random, y = np.random.default_rng(0), np.arange(200) % 2
+    heavy = np.arange(200) < 60
+    X = random.normal(size=(200, 2)) + 3 * y[:, None] * np.column_stack([heavy, ~heavy])
+    design = {"k": 1, "model": Spy()}
+    arena, runner, (fixed,) = engine(
+        X, y, "binary", weights=np.where(heavy, 50.0, 1.0), designs=[design]
+    )
+    trial = runner.run(arena.evaluate(Trial(fixed, "fixed")))
+    assert trial.members[0].columns == (0,)
+    assert trial.score > 0.9
+    assert all(set(weights) == {1, 50} for weights in Spy.seen)
+
+
+@pytest.mark.parametrize("voting", ["greedy", "stacking", "blending", "weighted"])
+def test_learned_votings_gain_nothing_on_noise(voting):
+    design = {
+        "selectors": [f"random(draw={n})" for n in range(30)],
+        "k": 2,
+        "model": "knn",
+        "voting": voting,
+    }
+    scores = []
+    for seed in range(3):
+        arena, runner, (fixed,) = engine(*noise(seed, 150, 60), "binary", 3, designs=[design])
+        scores.append(runner.run(arena.evaluate(Trial(fixed, "fixed"))).score)
+    assert np.mean(scores) < 0.58
+
+
+@pytest.mark.parametrize("method", ["nested", "bootstrap", "holdout"])
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_every_method_gives_an_interval_and_baselines(method, task):
+    search = quick_search(task, estimate=method, n_trials=5, folds=3).fit(*mixed(task, 150))
+    estimate, baselines = search.estimate_, search.summary_["baselines"]
+    assert estimate["method"] == method
+    assert estimate["low"] < estimate["score"] <= estimate["high"]
+    assert baselines["dummy"] < min(
+        estimate["score"], baselines["linear"], baselines["boosted_trees"]
+    )
+    assert "not for the future" in " ".join(search.summary_["verdict"])
+
+
+def test_a_time_column_runs_through_every_stage():
+    search = quick_search(
+        time="born", estimate="nested", n_trials=6, voting=["stacking", "greedy"]
+    ).fit(*mixed(rows=200))
+    assert "born" not in search.features_
+    assert search.estimate_["score"] > 0.6
+    assert "future" not in " ".join(search.summary_["verdict"])
+
+
+def test_stability_index():
+    assert stability_index([np.array(s) for s in ([0, 1], [0, 1], [0, 2])], 5) == pytest.approx(
+        4 / 9
+    )
+
+
+def test_planted_columns_are_found():
+    X, y = noise(0, 200, 1000)
+    X[:, :10] += y[:, None]
+    arena, runner, _ = engine(X, y, "binary")
+    found = stable_features(arena.problem, runner, Deadline())
+    assert len(set(found.stable) & set(range(10))) >= 9
+    assert len(found.stable) <= 12
+
+
+def test_feature_table():
+    X, y = noise(0, 400, 4)
+    X = pd.DataFrame(X, columns=["up", "down", "idle", "echo"])
+    X = X.assign(up=X["up"] + 2 * y, down=X["down"] - y)
+    X["echo"] = X["up"] + 0.3 * X["echo"]
+    search = quick_search(estimate="bootstrap", n_trials=None, designs=[{"model": "linear"}]).fit(
+        X, y
+    )
+    table = search.feature_table_.set_index("feature")
+    assert set(search.stable_features_) == {"up", "down", "echo"}
+    assert table.loc[["up", "down"], "direction"].tolist() == ["higher: more 1", "lower: more 1"]
+    assert table.loc["up", "stand_ins"] == "echo"
+    assert table["importance"].idxmax() in ("up", "echo")
+    assert table["rank anova"].idxmax() == table["importance"].idxmin() == "idle"
+
+
+def test_threshold_and_calibration_are_inside_the_pickle():
+    X, _ = noise(0, 2000, 3)
+    y = np.where(X[:, 0] + np.random.default_rng(1).normal(size=2000) > 1.9, "ill", "well")
+    design = {
+        "n_trials": None,
+        "designs": [{"model": "linear(loss=squared)"}],
+        "scoring": "balanced_accuracy",
+    }
+    model = quick_search(**design).fit(X, y).best_estimator_
+    assert model.predict_proba(X)[:, 0].mean() == pytest.approx((y == "ill").mean(), abs=0.02)
+    assert (model.predict(X) == "ill").mean() > 1.3 * (y == "ill").mean()
+
+
+def test_racing_stops_only_the_hopeless():
+    go_on = race_against(Trial(None, "fixed", fold_scores=(0.90, 0.88, 0.91, 0.90, 0.89)))
+    assert go_on(np.array([0.88, 0.87]))
+    assert not go_on(np.array([0.6, 0.62]))

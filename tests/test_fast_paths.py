@@ -1,0 +1,171 @@
+"""Each piece of our own arithmetic against the library that it stands in for."""
+
+import numpy as np
+import pytest
+from helpers import engine, mixed
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize_scalar
+from sklearn import feature_selection as fs
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import f1_score, log_loss
+
+from subspacer.data.encoding import fit_encoding
+from subspacer.design import Spec, k_values, parse_spec
+from subspacer.sample import Sample
+from subspacer.selectors import SELECTORS
+from subspacer.task import Task
+from subspacer.voting import Ballots
+from subspacer.voting.calibration import fit_slopes, fit_threshold, rescale
+
+seeds = st.integers(0, 10_000)
+
+
+def sample_of(seed, classes, tied=False, rows=60):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes if classes else random.normal(size=rows)
+    X = random.normal(size=(rows, 8)) + y[:, None] * random.random(8)
+    return Sample(X.round() if tied else X, y, None, classes, seed, None, None)
+
+
+@given(seeds, st.sampled_from([0, 2, 3]), st.booleans())
+def test_mutual_info(seed, classes, tied):
+    sample = sample_of(seed, classes, tied)
+    plain = fs.mutual_info_classif if classes else fs.mutual_info_regression
+    expected = plain(sample.X, sample.y, random_state=seed)
+    np.testing.assert_allclose(
+        SELECTORS["mutual_info"].function(sample).values, expected, atol=1e-9
+    )
+
+
+@given(seeds, st.sampled_from([0, 2, 3]))
+def test_anova_and_its_rules(seed, classes):
+    sample, plain = sample_of(seed, classes), fs.f_classif if classes else fs.f_regression
+    for rule, select in {"fpr": fs.SelectFpr, "fdr": fs.SelectFdr, "fwe": fs.SelectFwe}.items():
+        ours, theirs = (
+            SELECTORS["anova"].function(sample, rule),
+            select(plain).fit(sample.X, sample.y),
+        )
+        np.testing.assert_allclose(ours.values, theirs.scores_, rtol=1e-7, atol=1e-9)
+        assert (ours.kept == theirs.get_support()).all()
+
+
+@given(seeds)
+def test_chi2_shifts_negative_columns(seed):
+    sample = sample_of(seed, 3)
+    expected = fs.chi2(sample.X - np.minimum(sample.X.min(axis=0), 0), sample.y)[0]
+    np.testing.assert_allclose(SELECTORS["chi2"].function(sample).values, expected)
+
+
+@given(seeds, st.booleans())
+@pytest.mark.parametrize(
+    ("scoring", "classes"),
+    [
+        *((name, 2) for name in ("accuracy", "roc_auc", "neg_log_loss")),
+        *((name, 3) for name in ("accuracy", "roc_auc_ovr", "neg_log_loss")),
+        *(
+            (name, 0)
+            for name in (
+                "r2",
+                "neg_root_mean_squared_error",
+                "neg_mean_absolute_error",
+                "neg_mean_squared_error",
+            )
+        ),
+    ],
+)
+def test_metrics(scoring, classes, seed, weighted):
+    random, y = np.random.default_rng(seed), sample_of(seed, classes).y
+    output = random.integers(1, 6, (len(y), classes or 1)).astype(float)
+    output /= output.sum(axis=1, keepdims=True) if classes else 1
+    weights = random.random(len(y)) if weighted and scoring != "roc_auc_ovr" else None
+    task = Task(tuple(range(classes)), seed % 2, scoring)
+    assert task.score(y, output, weights) == pytest.approx(
+        task._call_scorer(y, output, weights, None)[1]
+    )
+
+
+@given(seeds)
+def test_imputer(seed):
+    values = sample_of(seed, 2).X
+    values[np.random.default_rng(seed).random(values.shape) < np.linspace(0, 1, 8)] = np.nan
+    plain = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True).fit(
+        values
+    )
+    encoding, _ = fit_encoding(values, np.array(["numeric"] * 8), "none", may_meet_gaps=True)
+    fresh = np.vstack([values, np.full(8, np.nan)])
+    np.testing.assert_allclose(encoding.transformer.transform(fresh), plain.transform(fresh))
+
+
+@pytest.mark.parametrize("scale", ["none", "standard", "robust", "native"])
+def test_slicing_an_encoded_fold_equals_encoding_the_slice(scale):
+    arena, _, _ = engine(*mixed(), "binary")
+    columns, fold = np.array([0, 1, 3]), arena.folds[0]
+    sliced, direct = (
+        arena.bench.encode(fold, columns, scale),
+        arena.bench._encode(fold, columns, scale),
+    )
+    np.testing.assert_allclose(sliced.test, direct.test, atol=1e-12)
+    assert (sliced.sources == direct.sources).all()
+
+
+def ballots_of(seed, classes, scoring):
+    random, y = np.random.default_rng(seed), np.arange(2000) % classes
+    odds = np.exp(
+        random.uniform(0.2, 2) * (random.normal(size=(2000, classes)) + np.eye(classes)[y])
+    )
+    outputs = (odds / odds.sum(axis=1, keepdims=True))[None]
+    return Ballots(Task(tuple(range(classes)), 1, scoring), outputs, y, None, y * 0, seed)
+
+
+@pytest.mark.parametrize(("seed", "classes"), [(0, 2), (1, 2), (2, 4)])
+def test_slope_minimises_log_loss(seed, classes):
+    ballots = ballots_of(seed, classes, "neg_log_loss")
+    best = minimize_scalar(
+        lambda slope: log_loss(ballots.y, rescale(ballots.outputs[0], slope)), bounds=(0.05, 50)
+    )
+    assert fit_slopes(ballots)[0] == pytest.approx(best.x, rel=0.02)
+
+
+def test_threshold_is_the_best_one():
+    ballots = ballots_of(0, 2, "f1").at(slice(80))
+    chance = ballots.outputs[0, :, 1]
+    best = max(f1_score(ballots.y, chance >= cut) for cut in np.sort(chance)[1:])
+    assert f1_score(ballots.y, chance >= fit_threshold(ballots)) == pytest.approx(best)
+
+
+plain_values = st.one_of(
+    st.integers(-5, 99), st.floats(1e-6, 9), st.booleans(), st.sampled_from(["sqrt", "1.5*mean"])
+)
+specs = st.recursive(
+    st.builds(
+        lambda options: Spec.of("rfe", **options),
+        st.dictionaries(st.sampled_from("abc"), plain_values),
+    ),
+    lambda inner: st.one_of(
+        st.builds(
+            lambda parts: Spec.of("chain", of=parts), st.lists(inner, min_size=2, max_size=3)
+        ),
+        st.builds(lambda part: Spec.of("bagging", estimator=part), inner),
+    ),
+    max_leaves=4,
+)
+
+
+@given(specs)
+def test_notation_round_trips(spec):
+    assert str(parse_spec(str(spec))) == str(spec)
+
+
+def test_spacings():
+    spaced = {
+        name: k_values(2, 9, name, 3)
+        for name in ("fixed", "contiguous", "odd", "stride", "geometric")
+    }
+    assert spaced == {
+        "fixed": [9],
+        "contiguous": [*range(2, 10)],
+        "odd": [3, 5, 7, 9],
+        "stride": [2, 5, 8],
+        "geometric": [2, 4, 8, 9],
+    }
