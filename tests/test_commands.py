@@ -207,7 +207,7 @@ def test_ui_serves_artifacts_on_loopback_and_leaves_nothing(study):
     ],
 )
 def test_bad_input_gets_one_message_before_any_trial(arguments, message):
-    X, y = write_table()
+    X, _ = write_table()
     X[:6].assign(y=[0, 1] * 3).to_csv("few.csv", index=False)
     X.assign(y="yes").to_csv("one.csv", index=False)
     Path("typo.toml").write_text('data = "table.csv"\nn_trails = 3\n')

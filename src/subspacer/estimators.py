@@ -66,7 +66,7 @@ class _TableEstimator(BaseEstimator):
             check_classification_targets(known)
         self.n_features_in_ = raw.frame.shape[1]
         self._names = raw.frame.columns.tolist()
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(label, str) for label in getattr(X, "columns", [0])):
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         table = make_table(
@@ -133,7 +133,7 @@ class _Search(_Predictor):
         if unknown := settings.keys() - _SEARCH_DEFAULTS.keys():
             make_settings(dict.fromkeys(unknown - set(FOR_FILES)))
             raise TypeError(f"{sorted(unknown)} are settings for reading files, not parameters.")
-        vars(self).update(_SEARCH_DEFAULTS | settings)
+        self.__dict__.update(_SEARCH_DEFAULTS | settings)
 
     # scikit-learn reads the parameters from the signature, and `Settings` defines them.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

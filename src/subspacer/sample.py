@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from subspacer.design import Spec
@@ -66,6 +67,9 @@ def weight_argument(estimator: Any) -> str | None:
 
 def fit_weighted(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Any:
     """Fit with row weights; an estimator that takes none gets rows repeated in proportion."""
+    if type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor) and np.isfinite(X).all():
+        # A study fits thousands of small trees, and their checks take a fifth of the time.
+        return estimator.fit(np.asfortranarray(X, np.float32), y, weights, check_input=False)
     if weights is None:
         return estimator.fit(X, y)
     if argument := weight_argument(estimator):

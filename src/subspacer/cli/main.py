@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -215,6 +217,9 @@ def ui(port: int) -> None:
 
 
 def main() -> None:
+    # Importing and exiting would otherwise spend half a second in the garbage collector.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         cli.main(prog_name="subspacer", standalone_mode=False)
         sys.stdout.flush()

@@ -101,10 +101,10 @@ class TextColumn:
         values = parsed(".")
         differs = np.flatnonzero(~np.isnan(values) & (values != parsed(",")))
         # In a frame or workbook, `1.234` has no separator beside it to cast doubt on it.
-        differs = [n for n in differs if self.raw.place == "line" or "," in self.texts[n]]
-        if differs and self.share(values) > 0.9:
+        doubts = [int(n) for n in differs if self.raw.place == "line" or "," in self.texts[n]]
+        if doubts and self.share(values) > 0.9:
             raise UserError(
-                f"{self.where(differs[0])} holds {self.texts[differs[0]]!r}, where the mark may "
+                f"{self.where(doubts[0])} holds {self.texts[doubts[0]]!r}, where the mark may "
                 "be a decimal or a thousands separator. Set `decimal` to '.' or ','."
             )
         return values, "."

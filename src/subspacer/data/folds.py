@@ -112,8 +112,8 @@ def own_folds(table: Table, cv: Any) -> list[Fold]:
         cv, int
     ):  # Listed indices count the rows that were left out, too.
         return [
-            Fold(*(np.flatnonzero(np.isin(table.origin, part)) for part in split))
-            for split in splitter.split()
+            Fold(rows[np.isin(table.origin[rows], train)], rows[np.isin(table.origin[rows], test)])
+            for train, test in splitter.split()
         ]
     groups = None if table.groups is None else table.groups[rows]
     folds: list[Fold] = []

@@ -53,7 +53,7 @@ def _leaks(table: Table) -> list[str]:
         return []
     rows = np.random.default_rng(0).permutation(len(table.y))[:SCREENED_ROWS]
     notes = []
-    for position in np.flatnonzero(_closeness(table, rows) >= 0.97):
+    for position in np.flatnonzero(_closeness(table, rows) >= 0.97).tolist():
         name = table.names[position]
         if position in table.keep:
             continue

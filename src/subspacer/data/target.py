@@ -65,7 +65,7 @@ def _refuse_case_twins(column: Column, options: TableOptions) -> None:
 
 def case_twins(column: Column) -> list[str]:
     folded = pd.Index([level.casefold() for level in column.levels])
-    return [repr(column.levels[n]) for n in np.flatnonzero(folded.duplicated(keep=False))]
+    return [repr(column.levels[n]) for n in np.flatnonzero(folded.duplicated(keep=False)).tolist()]
 
 
 def _refuse_missing_code(name: str, known: np.ndarray, options: TableOptions) -> None:

@@ -85,6 +85,12 @@ class Arena:
     def ballots(self, outputs: np.ndarray) -> Ballots:
         return Ballots(self.task, outputs, self.y, self.weights, self.fold_of, self.problem.seed)
 
+    def cached_ballots(self, members: Sequence[Member]) -> Ballots | None:
+        """The members' ballots, if all are at hand with nothing to fit or load."""
+        if any(member not in self._standings for member in members):
+            return None
+        return self.ballots(np.stack([self._standings[member].output for member in members]))
+
     def fold_scores(self, output: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         return np.array(
             [
@@ -104,7 +110,7 @@ class Arena:
     def standings(self, members: Sequence[Member]) -> Plan[dict[Member, Standing]]:
         """The members' out-of-fold results. One that is empty on some fold is left out."""
         # Under a cap, a member's columns depend on the company it is in.
-        capped = self.problem.max_features and len({m.selector for m in members}) > 1
+        capped = self.problem.capped and len({m.selector for m in members}) > 1
         known = {} if capped else {m: self._standings[m] for m in members if m in self._standings}
         if new := [member for member in members if member not in known]:
             chosen = yield from subsets(self.problem, new, self.folds)
@@ -138,15 +144,16 @@ class Arena:
         )
         return replace(ballots, columns=encoded.test)
 
-    def refits_to_learn(self, trial: Trial) -> bool:
+    def _refits_to_learn(self, trial: Trial) -> bool:
         """Whether the trial's voting learns, for each fold, from inner folds of its own.
 
         The other folds' predictions are free, but come from members that trained on the scored
         rows. On few rows that is enough to flatter a voting: on noise, stacked neighbour models
-        reached an AUC of 0.70. Closing trials cannot afford refits; the estimate corrects them.
+        reached an AUC of 0.70. A fixed design's score is read as it stands, so it pays for the
+        refits. A searched one's is only for choosing, and the estimate corrects that.
         """
         few = len(self.rows) / (self.folds[-1].repeat + 1) < FEW_ROWS and self.table.times is None
-        return few and trial.origin != "closing" and VOTINGS[trial.design.voting.name].learns
+        return few and trial.origin == "fixed" and VOTINGS[trial.design.voting.name].learns
 
     def _inner(self, fold: Fold) -> "Arena":
         folds = make_folds(self.table, fold.train, VOTING_FOLDS, 1, self.problem.seed)
@@ -154,7 +161,7 @@ class Arena:
 
     def _lessons(self, trial: Trial, ballots: Ballots) -> Plan[list[tuple[Ballots, np.ndarray]]]:
         """For each fold, what its voting learns from, and which rows of the table those are."""
-        if not self.refits_to_learn(trial):
+        if not self._refits_to_learn(trial):
             return [(ballots.at(lesson), self.rows[lesson]) for lesson in self.lessons]
         members, lessons = trial.design.members, []
         for inner in map(self._inner, self.folds):

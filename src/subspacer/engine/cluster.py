@@ -38,7 +38,7 @@ class _State(WorkerPlugin):
 
 def _call(plugin: str, message: bytes, timeout: float | None) -> Any:
     function, arguments = cloudpickle.loads(message)
-    state = get_worker().plugins[plugin].state
+    state = vars(get_worker().plugins[plugin])["state"]
     outcome: Future[Any] = Future()
 
     def work() -> None:

@@ -1,5 +1,6 @@
 """Executors for one machine. Each calls `function(state, *arguments)` with state sent once."""
 
+import gc
 import multiprocessing
 import os
 import queue
@@ -19,12 +20,17 @@ from threadpoolctl import threadpool_limits
 
 from subspacer.errors import FitError, describe
 
+RARE_COLLECTIONS = 50_000  # At the default, the collector takes a fifth of an import's time.
+
 
 class Workers(Executor):
     """An executor that can also drop all its work. `timeout` bounds each call, in seconds."""
 
     count = 1
     timeout: float | None = None
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
+        raise NotImplementedError
 
     def abandon(self) -> None:
         """Cancel what waits and stop what runs."""
@@ -135,6 +141,8 @@ def _stop(process: Any, pipe: Connection) -> None:
 def _serve(pipe: Connection, make_state: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The coordinator decides what Ctrl-C means.
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    gc.freeze()  # Scanning the parent's objects would copy their pages.
+    gc.set_threshold(RARE_COLLECTIONS)
     warnings.simplefilter("ignore")
     os.dup2(2, 1)  # What a library prints must not land among the results.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

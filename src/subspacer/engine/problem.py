@@ -76,6 +76,10 @@ class Problem:
     def width(self) -> int:
         return len(self.table.columns)
 
+    @property
+    def capped(self) -> bool:
+        return (self.max_features or self.width) < self.width
+
     def size(self, rows: int, columns: int) -> Size:
         """`columns` source columns, counted as the encoded columns that they become on average."""
         outputs = self.table.task.width

@@ -15,7 +15,7 @@ from subspacer.selectors.composite import Ranking
 def ranking_spec(problem: Problem, member: Member) -> Spec | None:
     """The ranking that the member needs; None if it gets every column anyway."""
     wants_all = member.k == "all" or (isinstance(member.k, int) and member.k >= problem.width)
-    if wants_all and (problem.max_features or problem.width) >= problem.width:
+    if wants_all and not problem.capped:
         return None
     return problem.sized(member.selector) if member.k == "auto" else member.selector
 
@@ -46,7 +46,7 @@ def subsets(
     for ranked in (yield from rankings([spec for spec in dict.fromkeys(specs) if spec], folds)):
         pairs = zip(members, specs, strict=True)
         chosen = [top(member, ranked[spec]) if spec else everything for member, spec in pairs]
-        by_fold.append(_within(chosen, cap) if cap < problem.width else chosen)
+        by_fold.append(_within(chosen, cap) if problem.capped else chosen)
     return by_fold
 
 

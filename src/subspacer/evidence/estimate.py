@@ -128,7 +128,7 @@ def bootstrap(
     The choice is among the rivals, and the `pool` with its weights and threshold learned anew.
     """
     table, task, problem = arena.table, arena.task, arena.problem
-    candidates = []
+    candidates: list[HeldOut] = []
     reading = deadline.share(0.3)
     for trial in rivals:
         if len(candidates) >= 5 and reading.passed:

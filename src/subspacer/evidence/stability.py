@@ -18,10 +18,10 @@ from subspacer.files import digest
 
 LEAST_FREQUENCY = 0.7
 FALSE_SHARE = 0.2
-MOST_ROWS, MOST_CELLS = 4000, 10_000_000
+MOST_ROWS, MOST_CELLS = 2500, 10_000_000
 HALVES_PER_JOB, FEWEST_HALVES = 4, 12
 # The F test finds shifts cheaply; trees find interactions.
-JUDGES = ((Spec("anova"), 60), (Spec.of("extra_trees", trees=40), 32))
+JUDGES = ((Spec("anova"), 60), (Spec.of("extra_trees", trees=25, leaf=5), 24))
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,14 @@ def _with_decoys(table: Table, rows: np.ndarray, seed: int) -> Table:
         block = decoys[start : start + 1000]
         order = random.random((len(block), unit.max() + 1))[:, unit].argsort(axis=1)
         block[:, places] = np.take_along_axis(block, order, axis=1)
-    roles = {name: getattr(table, name) for name in ("groups", "times", "weights")}
     return replace(
         table,
         values=values.T,
         columns=table.columns * (len(values) // len(table.columns)),
         y=table.y[rows],
-        **{name: None if role is None else role[rows] for name, role in roles.items()},
+        groups=None if table.groups is None else table.groups[rows],
+        times=None if table.times is None else table.times[rows],
+        weights=table.weights_at(rows),
     )
 
 
@@ -108,13 +109,15 @@ def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Sta
     def halves(judge: Spec, first: int) -> Plan[np.ndarray]:
         return (yield [_Halves(fold, judge, first)])[0][0]
 
-    frequencies = []
+    frequencies: list[np.ndarray] = []
     for judge, count in JUDGES:
         plans = [halves(judge, first) for first in range(0, count, HALVES_PER_JOB)]
         # The first judge may run a little over: without it there is no list at all.
         limit = deadline if frequencies else deadline.earlier(-1.0)
         done = (
-            [] if limit.passed else [t.value for t in runner.run_all(plans, limit) if not t.error]
+            []
+            if limit.passed
+            else [t.result() for t in runner.run_all(plans, limit) if not t.error]
         )
         if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
             frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)

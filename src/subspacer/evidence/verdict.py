@@ -8,6 +8,10 @@ from subspacer.evidence.stability import Stability
 from subspacer.records import Estimate
 
 BASELINE_NAMES = {"dummy": "chance", "linear": "a linear model", "boosted_trees": "boosted trees"}
+POOL_PREFERRED = (
+    "The pooled trial was chosen over slightly higher own scores, which are within its noise "
+    "and owe more to luck."
+)
 
 
 def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | None]) -> list[str]:

@@ -66,10 +66,10 @@ def fit_core(
         *(Encode(fold, Spec(scale), subset) for scale, subset in scales.items()),
     ]
     encoders, sources, scale_of = [], [], []
-    for (scale, subset), encoding in zip(scales.items(), results[len(fits) :], strict=True):
-        pick = [stock.take(np.searchsorted(union, subset))] if len(subset) < len(union) else []
+    for (scale, inputs), encoding in zip(scales.items(), results[len(fits) :], strict=True):
+        pick = [stock.take(np.searchsorted(union, inputs))] if len(inputs) < len(union) else []
         encoders.append(stock.chain(*pick, encoding.transformer))
-        sources += subset[encoding.sources].tolist()
+        sources += inputs[encoding.sources].tolist()
         scale_of += [scale] * len(encoding.sources)
     source_of, scales_of = np.array(sources), np.array(scale_of)
 

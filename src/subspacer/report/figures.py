@@ -285,7 +285,13 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
             _axes("false positive rate", "true positive rate", showlegend=True),
         )
         lines = [
-            _dots(*curve["calibration"], _text(curve["label"]), None, mode="lines+markers")
+            _dots(
+                curve["calibration"][0],
+                curve["calibration"][1],
+                _text(curve["label"]),
+                None,
+                mode="lines+markers",
+            )
             for curve in curves
         ]
         yield Figure(

@@ -1,12 +1,16 @@
 """The closing trials, which pool members that are already cached."""
 
+from dataclasses import replace
 from itertools import zip_longest
 
+import numpy as np
+
 from subspacer.design import Design, Member, Spec, parse_spec
+from subspacer.engine.problem import Problem
 from subspacer.search.ledger import Entry, Ledger
 from subspacer.search.space import Space
+from subspacer.voting.votes import greedy
 
-CLOSING_TRIALS = 3
 POOLED_CELLS = 20_000_000  # Members times out-of-fold numbers times folds: about half a second.
 
 
@@ -25,8 +29,7 @@ def pool(ledger: Ledger) -> list[list[Entry]]:
     problem = ledger.arena.problem
     pools: dict[Spec | None, list[Entry]] = {}
     for entry in entries:
-        capped = (problem.max_features or problem.width) < problem.width
-        pools.setdefault(entry.member.selector if capped else None, []).append(entry)
+        pools.setdefault(entry.member.selector if problem.capped else None, []).append(entry)
     return list(pools.values())
 
 
@@ -46,30 +49,42 @@ def likely_members(ledger: Ledger) -> list[Member]:
     return [member for entries in pool(ledger)[:1] for member in _in_turn(entries[:40])[:15]]
 
 
-def closing_designs(space: Space, ledger: Ledger, refit_seconds: float) -> list[Design]:
+def closing_count(problem: Problem) -> int:
+    return 2 if problem.capped else 1
+
+
+def closing_designs(
+    space: Space, ledger: Ledger, refit_seconds: float, workers: int
+) -> list[Design]:
     """Designs whose final fit should take no more than `refit_seconds` of one core."""
     votings = {spec.name: spec for spec in map(parse_spec, space.choices["voting"])}
-    plain = votings.get("soft") or next(iter(votings.values()))
-
-    def affordable(members: list[Member]) -> tuple[Member, ...]:
-        chosen, left = [], refit_seconds
-        for member in members:
-            if (seconds := ledger.refit_seconds([member])) <= left:
-                chosen.append(member)
-                left -= seconds
-        return tuple(chosen)
-
-    pools = pool(ledger)
+    voting = votings.get("greedy") or votings.get("soft") or next(iter(votings.values()))
     designs = []
-    if "greedy" in votings:
-        for entries in pools[:2]:
-            members = pooled_members(ledger, entries)
-            if ledger.refit_seconds(members[:25]) > refit_seconds:
-                members = list(affordable(_in_turn(entries[:25])))
-            designs.append(Design(tuple(members), votings["greedy"]))
-    for entries in pools[:1]:
-        designs.append(
-            Design(affordable(_in_turn(entries[:20])[:12]), votings.get("greedy", plain))
-        )
-        designs.append(Design(affordable(_in_turn(entries[:10])[:5]), plain))
-    return [design for design in dict.fromkeys(designs) if len(design.members) > 1][:CLOSING_TRIALS]
+    for entries in pool(ledger)[: closing_count(ledger.arena.problem)]:
+        if voting.name == "greedy":
+            members = _refittable(ledger, pooled_members(ledger, entries), refit_seconds, workers)
+        else:  # Any other voting takes all that it is given.
+            members = _in_turn(entries[:10])[:5]
+            while len(members) > 1 and ledger.refit_seconds(members) > refit_seconds:
+                members.pop()
+        designs += [Design(tuple(members), voting)] if len(members) > 1 else []
+    return designs
+
+
+def _refittable(
+    ledger: Ledger, members: list[Member], seconds: float, workers: int
+) -> list[Member]:
+    """Leave out the members that give least for their time, until greedy's picks can be refitted."""
+    ballots = ledger.arena.cached_ballots(members)
+    if ballots is None or seconds == np.inf:
+        return members
+    costs = np.array([ledger.refit_seconds([member]) for member in members])
+    left = np.flatnonzero(costs <= seconds / workers)
+    while len(left) > 1:
+        weights = np.array(greedy(replace(ballots, outputs=ballots.outputs[left])).weights)
+        # The real vote calibrates first, and so picks a little differently.
+        if 1.2 * costs[left] @ (weights > 0) <= seconds:
+            break
+        worth = weights / costs[left]
+        left = left[worth > worth[weights > 0].min()]
+    return [members[number] for number in left]

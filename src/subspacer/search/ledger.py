@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from subspacer.design import Design, Member, Spec
-from subspacer.engine.arena import VOTING_FOLDS, Arena
+from subspacer.engine.arena import Arena
 from subspacer.engine.costs import Costs
 from subspacer.engine.subsets import ranking_spec
 from subspacer.records import Trial
@@ -36,21 +36,16 @@ class Ledger:
         self.results = 0
         self._asked: set[Member] = set()
         self._rankings: set[Spec | None] = {None}
-        self._asked_inside: tuple[set[Member], set[Spec | None]] = set(), {None}
         self._rows = sum(len(fold.train) for fold in arena.folds) // len(arena.folds)
 
     def seconds(self, trial: Trial) -> float:
         """Core seconds for the members and rankings that no earlier trial has asked for."""
-        per_fold = self._per_fold(trial.design, self._asked, self._rankings)
-        if self.arena.refits_to_learn(trial):
-            per_fold += VOTING_FOLDS * self._per_fold(trial.design, *self._asked_inside)
-        return per_fold * len(self.arena.folds)
-
-    def _per_fold(self, design: Design, members: set[Member], rankings: set[Spec | None]) -> float:
-        new = [member for member in design.members if member not in members]
-        specs = {ranking_spec(self.arena.problem, member) for member in new} - rankings
+        new = [member for member in trial.design.members if member not in self._asked]
+        specs = {ranking_spec(self.arena.problem, member) for member in new} - self._rankings
+        # Sorted, since the order of a set would change the rounding from one process to the next.
         ranking = sorted(self.costs.selector(spec, self._rows) for spec in specs if spec)
-        return sum(self.costs.member(member, self._rows) for member in new) + sum(ranking)
+        fitting = sum(self.costs.member(member, self._rows) for member in new)
+        return (fitting + sum(ranking)) * len(self.arena.folds)
 
     def refit_seconds(self, members: list[Member]) -> float:
         """Core seconds for the final fit of these members."""
@@ -58,11 +53,6 @@ class Ledger:
 
     def note_asked(self, trial: Trial) -> None:
         self.designs.add(design := trial.design)
-        if self.arena.refits_to_learn(trial):
-            self._asked_inside[0].update(design.members)
-            self._asked_inside[1].update(
-                ranking_spec(self.arena.problem, m) for m in design.members
-            )
         for member in design.members:
             if member not in self._asked:
                 self._asked.add(member)

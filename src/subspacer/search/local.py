@@ -61,7 +61,7 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
         selector = _some_selector(space, random)
         name = "k_high" if params["k_high"] >= width else ""
     elif name == "model":
-        model, name = space.choices["model"][random.integers(len(space.choices["model"]))], ""
+        model, name = str(random.choice(space.choices["model"])), ""
     params = space.single(selector, params["k_high"], model, params)
     if name:
         params[name] = _step(space, name, params[name], random)

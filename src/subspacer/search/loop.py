@@ -10,8 +10,8 @@ from subspacer.design import Design
 from subspacer.engine.arena import Arena
 from subspacer.engine.runner import OutOfTime, Runner, Ticket
 from subspacer.errors import describe
-from subspacer.records import Trial
-from subspacer.search.closing import CLOSING_TRIALS, closing_designs, likely_members
+from subspacer.records import State, Trial
+from subspacer.search.closing import closing_count, closing_designs, likely_members
 from subspacer.search.ledger import Ledger
 from subspacer.search.proposer import Allowance, Proposer
 from subspacer.search.racing import race_against
@@ -59,7 +59,7 @@ class Search:
         total, fixed = self.brief.n_trials, len(self.brief.fixed)
         if total is None:
             return np.inf
-        return total - min(CLOSING_TRIALS, max(total - fixed, 0) // 5)
+        return total - min(closing_count(self.arena.problem), max(total - fixed, 0) // 5)
 
     @property
     def has_result(self) -> bool:
@@ -91,7 +91,9 @@ class Search:
         total = self.brief.n_trials
         first = int(min(self._explored, len(self.trials)))
         self._absorb(first)
-        designs = closing_designs(self.brief.space, self.ledger, refit_seconds)
+        designs = closing_designs(
+            self.brief.space, self.ledger, refit_seconds, self.runner.workers.count
+        )
         end = min(first + len(designs), total or np.inf) if self.brief.timed else total or first
         while len(self.trials) < end and not deadline.passed and not self._gave_up():
             if (place := len(self.trials) - first) < len(designs):
@@ -160,7 +162,7 @@ class Search:
                 break
             self._flying = [pair for pair in self._flying if pair[1] is not ticket]
             if ticket.error:
-                state = "pruned" if isinstance(ticket.error, OutOfTime) else "failed"
+                state: State = "pruned" if isinstance(ticket.error, OutOfTime) else "failed"
                 trial = replace(trial, state=state, reason=describe(ticket.error))
             trial = replace(ticket.value or trial, number=len(self.trials), seconds=ticket.seconds)
             self.trials.append(trial)

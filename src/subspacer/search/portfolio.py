@@ -8,8 +8,9 @@ import numpy as np
 from subspacer.design import parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
-from subspacer.search.space import QUICK_RFE, Params, Space
+from subspacer.search.space import MOST_KS, QUICK_RFE, Params, Space
 
+FEW_MODELS = 6
 # A model with its options, a selector, the k range, and how much the design is likely worth.
 Opening = tuple[str, str, tuple[int, int], float]
 
@@ -132,8 +133,16 @@ def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Par
 
 def _unrepresented(space: Space, first: list[Params], width: int) -> list[Params]:
     """Where the user has named the models, each gets a first try even if no opening uses it."""
-    tried = {params["model"] for params in first}
-    models = [model for model in space.choices["model"] if model not in tried]
-    if len(space.choices["model"]) > 6:
+    if len(space.choices["model"]) > FEW_MODELS:
         return []
-    return [space.single(space.selectors[0], min(width, 64), model, {}) for model in models]
+    tried, openings = {params["model"] for params in first}, []
+    for model in (model for model in space.choices["model"] if model not in tried):
+        openings.append(alone := space.single(space.selectors[0], min(width, 64), model, {}))
+        if parse_spec(model).name == "tree":  # Weak alone: it takes many, and different ones.
+            spacing = space.nearest("spacing", "contiguous" if width <= MOST_KS else "geometric")
+            many = {"k_low": space.choices["k_low"][0], "spacing": spacing}
+            for selector in space.selectors[:3]:
+                alone = space.single(selector, alone["k_high"], model, {}) | alone | many
+                many[f"use:{selector}"] = True
+            openings.append(alone | many)
+    return openings

@@ -55,8 +55,10 @@ class Proposer:
         random = np.random.default_rng([self.problem.seed, number])
         feasible: list[tuple[float, Trial]] = []
         for origin, params in self._candidates(number, random):
-            trial = params and Trial(self.space.design(params), origin, params)
-            if trial and self._feasible(trial, allowance, allowance.most):
+            if params is None:
+                continue
+            trial = Trial(self.space.design(params), origin, params)
+            if self._feasible(trial, allowance, allowance.most):
                 seconds = self.ledger.seconds(trial)
                 usual = allowance.usual * (3 if origin == "local" else 1)
                 if random.random() * seconds < usual:

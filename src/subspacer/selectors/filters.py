@@ -68,7 +68,7 @@ def variance(sample: Sample, threshold: float = 0.0) -> Scores:
     """Variance before scaling."""
     shifted = sample.X - sample.X[0]
     centred = shifted - np.average(shifted, axis=0, weights=sample.weights)
-    values = np.average(centred**2, axis=0, weights=sample.weights)
+    values = sample.shares @ centred**2 / len(centred)
     return Scores(values, values > threshold)
 
 

@@ -45,21 +45,29 @@ def _forest_seconds(size: Size, spec: Spec) -> float:
 
 @SELECTORS.add(most_rows=5000, seconds=_forest_seconds)
 def extra_trees(
-    sample: Sample, trees: int = 100, threshold: float | str = "mean", features: Any = "sqrt"
+    sample: Sample,
+    trees: int = 100,
+    threshold: float | str = "mean",
+    features: Any = "sqrt",
+    leaf: int = 1,
 ) -> Scores:
     """Impurity importance in extremely randomised trees."""
     forest = sample.pick(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
-    model = forest(trees, max_features=features, random_state=sample.seed)
+    model = forest(trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed)
     return by_importance(sample, model, threshold)
 
 
 @SELECTORS.add(most_rows=5000, seconds=_forest_seconds)
 def random_forest(
-    sample: Sample, trees: int = 100, threshold: float | str = "mean", features: Any = "sqrt"
+    sample: Sample,
+    trees: int = 100,
+    threshold: float | str = "mean",
+    features: Any = "sqrt",
+    leaf: int = 1,
 ) -> Scores:
     """Impurity importance in a random forest."""
     forest = sample.pick(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
-    model = forest(trees, max_features=features, random_state=sample.seed)
+    model = forest(trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed)
     return by_importance(sample, model, threshold)
 
 

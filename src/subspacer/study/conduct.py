@@ -181,6 +181,9 @@ class Conductor:
         sentences = ["No estimate was made. The search's own score flatters the winner."]
         if self.estimate:
             sentences = verdict.on_score(table, self.estimate, self.baselines)
+        scores = [trial.score for trial in self.search.trials if trial.score is not None]
+        if winner.origin == "closing" and max(scores) != winner.score:
+            sentences.append(verdict.POOL_PREFERRED)
         stability = self.stability
         findings = {
             "trials": len(self.search.trials),

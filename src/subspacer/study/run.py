@@ -78,7 +78,7 @@ def run_study(
     definition = definitions.define(name, problem, settings, defining, given)
     folds, aside = definitions.lay_out(definition, problem)
     folds = given or folds
-    folder = root and StudyFolder(root.resolve(), name)
+    folder = StudyFolder(root.resolve(), name) if root else None
     with ExitStack() as stack:
         for context in (without_autolog(), stock_settings(), threadpool_limits(1)):
             stack.enter_context(context)
@@ -94,10 +94,13 @@ def run_study(
                 store, folder, definition, problem, folds, settings.storage
             )
         trials = store.trials()
-        tracker = folder and stack.enter_context(
-            closing(Tracker(_heading(folder, definition, settings), problem, trials))
+        tracker = None
+        if folder:
+            heading = _heading(folder, definition, settings)
+            tracker = stack.enter_context(closing(Tracker(heading, problem, trials)))
+        cache = stack.enter_context(
+            closing(Cache(folder.root / "cache" if folder else None, problem.key))
         )
-        cache = stack.enter_context(closing(Cache(folder and folder.root / "cache", problem.key)))
         n_trials = settings.n_trials or len(fixed) or None
         progress = None
         if announce:
@@ -109,8 +112,9 @@ def run_study(
 
         def on_trial(trial: Trial) -> None:
             store.add(trial, space)
-            for observer in filter(None, (tracker, progress)):
-                observer.on_trial(trial)
+            for observer in (tracker, progress):
+                if observer:
+                    observer.on_trial(trial)
 
         def deadline() -> Deadline:
             end = Deadline(started + (settings.seconds or np.inf))

@@ -63,7 +63,7 @@ def trial_entry(problem: Problem, trial: Trial, best_so_far: float | None) -> Tr
         if spec.name in ("svc", "l1_svc") and spec.get("C"):
             params["svc_c"] = str(spec.get("C"))
     scores = [(fold, score) for fold, score in enumerate(trial.fold_scores) if score is not None]
-    totals = {"n_members": len(members), "n_features": trial.n_features}
+    totals: dict[str, Any] = {"n_members": len(members), "n_features": trial.n_features}
     if trial.score is not None:
         totals |= {"cv_score": trial.score, "cv_std": np.std([score for _, score in scores])}
     return TrialEntry(

@@ -116,7 +116,7 @@ class Logbook:
             raise
 
     def _search(self, experiment: str, condition: str) -> list[Any]:
-        runs, token = [], None
+        runs, token = list[Any](), None
         while True:
             page = self._client.search_runs([experiment], condition, page_token=token)
             runs += page
@@ -163,7 +163,9 @@ class Logbook:
         with path.open("rb") as file:
             model = pickle.load(file)
         # MLflow refuses an integer for a double and a gap in integers; the model takes both.
-        inputs = [ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest["columns"]]
+        inputs: list[Any] = [
+            ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest["columns"]
+        ]
         label = manifest["classes"][0] if manifest["classes"] else 0.0
         output = {bool: "boolean", int: "long", float: "double"}.get(type(label), "string")
         by_name = all(isinstance(column.name, str) for column in inputs)

@@ -33,7 +33,7 @@ def weighted(ballots: Ballots, weights: tuple[float, ...] = ()) -> Combiner:
 
 @VOTINGS.add(sharpens=True)
 def greedy(
-    ballots: Ballots, steps: int = 25, bags: int = 20, share: float = 0.5, most: int = 25
+    ballots: Ballots, steps: int = 25, bags: int = 20, share: float | None = None, most: int = 25
 ) -> Combiner:
     """Caruana's selection, averaged over bags that each see a random `share` of the members.
 
@@ -43,6 +43,7 @@ def greedy(
     errors = ballots.errors()
     gram, members = errors @ errors.T, len(errors)
     draws = np.random.default_rng(ballots.seed).random((bags, members))
+    share = share or (0.3 if len(ballots.y) < 1500 else 0.5)  # Smaller bags overfit less.
     # Among a handful of members a bag would often lack the only good one.
     size = max(round(share * members), min(members, 8)) if bags > 1 else members
     barred = np.where(draws.argsort(axis=1).argsort(axis=1) < size, 0, np.inf) + gram.diagonal()
