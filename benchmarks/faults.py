@@ -10,7 +10,8 @@ from common import measure, query, same_trials, start
 from sklearn.datasets import load_wine
 
 KILLS, TRIALS = 30, 60
-STUDY = f"run sklearn:wine --n-trials {TRIALS} --selectors anova,rfe --models tree,linear,svc --folds 3 --repeats 1"
+SPACE = "--selectors anova,rfe --models tree,linear,svc --folds 3 --repeats 1"
+STUDY = f"run sklearn:wine --n-trials {TRIALS} {SPACE}"
 
 
 def predictions(folder):
@@ -44,9 +45,7 @@ def main():
                 assert len(statuses) == TRIALS + 1 and "RUNNING" not in statuses
                 assert (predictions(calm) == predictions(folder)).all()
                 studies += 1
-    print(
-        f"{kills} kills in {studies} studies: all equal the calm run; {lingering} processes lingered"
-    )
+    print(f"{kills} kills in {studies} studies: all equal the calm run; {lingering} lingered")
 
 
 if __name__ == "__main__":

@@ -42,9 +42,11 @@ def on_noise(copies, seeds):
 
     runs = over_seeds(one, seeds)
     print(
-        f"{seeds} seeds: mean estimate {runs['score'].mean():.3f}, search's own {runs['own'].mean():.3f}; "
+        f"{seeds} seeds: mean estimate {runs['score'].mean():.3f}, "
+        f"search's own {runs['own'].mean():.3f}; "
         f"interval holds 0.5 in {((runs['low'] <= 0.5) & (runs['high'] >= 0.5)).sum()}, "
-        f"mean width {(runs['high'] - runs['low']).mean():.2f}; no stable feature in {(runs['stable'] == 0).sum()}"
+        f"mean width {(runs['high'] - runs['low']).mean():.2f}; "
+        f"no stable feature in {(runs['stable'] == 0).sum()}"
     )
 
 
@@ -72,11 +74,13 @@ def signal():
                 return found.estimate_ | {"fresh": fresh}
 
             runs = over_seeds(one, seeds)
+            held = runs["fresh"].between(runs["low"], runs["high"]).sum()
             gap = runs["score"] - runs["fresh"]
             print(
-                f"{'R2' if regression else 'AUC'}, {rows} x {columns}, {runs['method'][0]}: fresh {runs['fresh'].mean():.3f}, "
+                f"{'R2' if regression else 'AUC'}, {rows} x {columns}, {runs['method'][0]}: "
+                f"fresh {runs['fresh'].mean():.3f}, "
                 f"estimate minus fresh {gap.mean():+.3f} (standard error {gap.sem():.3f}); "
-                f"interval holds it in {runs['fresh'].between(runs['low'], runs['high']).sum()} of {seeds}",
+                f"interval holds it in {held} of {seeds}",
                 flush=True,
             )
 

@@ -73,7 +73,8 @@ def methods():
 
 
 def commands():
-    study = "run t.csv --selectors anova --models linear,lightgbm --n-trials 3 --folds 3 --repeats 1 --estimate none"
+    study = "run t.csv --selectors anova --models linear,lightgbm "
+    study += "--n-trials 3 --folds 3 --repeats 1 --estimate none"
     steps = {
         "inspect": "inspect t.csv",
         "run": study,
@@ -112,7 +113,8 @@ def large():
 
 
 def workers():
-    study = "run t.csv --selectors anova,extra_trees --models lightgbm,extra_trees --n-trials 20 --estimate none"
+    study = "run t.csv --selectors anova,extra_trees --models lightgbm,extra_trees "
+    study += "--n-trials 20 --estimate none"
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]

@@ -45,15 +45,17 @@ def plain_vote(members):
 def study():
     table = f"sklearn:make_classification({', '.join(f'{k}={v}' for k, v in SHAPE.items())})"
     space = f"--selectors {','.join(SELECTORS)} --models tree --folds 10 --repeats 3"
+    space += " --scoring accuracy --random-state 1"
     with tempfile.TemporaryDirectory() as folder:
         ours = measure(
-            f"run '{table}' {space} --scoring accuracy --random-state 1 --n-trials 100 --estimate none",
+            f"run '{table}' {space} --n-trials 100 --estimate none",
             folder,
         )
         trials = [trial for trial in stored_trials(folder) if trial["state"] == "complete"]
     designs = list({str(trial["design"]): trial["design"] for trial in trials}.values())
     print(
-        f"ours: {ours.seconds:.1f} s, largest process {ours.largest_gb:.2f} GB; {len(designs)} distinct"
+        f"ours: {ours.seconds:.1f} s, largest process {ours.largest_gb:.2f} GB; "
+        f"{len(designs)} distinct"
     )
     print(f"best score {max(trial['score'] for trial in trials):.3f}")
     # Evenly spread over the sizes, and scaled up by member count.
@@ -78,7 +80,8 @@ def design():
         timed(cross_val_score, model, X, y, cv=FOLDS) for model in (ours, plain)
     )
     print(
-        f"cross_val_score: ours {fast:.1f} s ({a.mean():.3f}), plain {slow:.1f} s ({b.mean():.3f}): {slow / fast:.1f}x"
+        f"cross_val_score: ours {fast:.1f} s ({a.mean():.3f}), "
+        f"plain {slow:.1f} s ({b.mean():.3f}): {slow / fast:.1f}x"
     )
     rows = np.random.default_rng(0).normal(0, 3, (100_000, 20))
     models = (ours.fit(X, y).estimator_, plain.fit(X, y))
@@ -95,7 +98,8 @@ def mutual_info():
     slow, scores = timed(mutual_info_classif, wide, labels, random_state=0)
     shared = ours.get_support()[np.argsort(-scores)[:100]].sum()
     print(
-        f"ours {fast:.2f} s, scikit-learn {slow:.2f} s: {slow / fast:.0f}x; {shared} of the top 100 shared"
+        f"ours {fast:.2f} s, scikit-learn {slow:.2f} s: {slow / fast:.0f}x; "
+        f"{shared} of the top 100 shared"
     )
 
 

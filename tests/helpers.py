@@ -142,7 +142,7 @@ def predict_without_subspacer(cases):
     pd.to_pickle(cases, "cases.pkl")
     script = (
         "import pickle, sys\n"
-        "sys.modules.update(dict.fromkeys(['subspacer', 'boruta', 'genetic_selection', 'mlflow']))\n"
+        "sys.modules.update(dict.fromkeys(['subspacer', 'boruta', 'genetic_selection']))\n"
         "cases = pickle.load(open('cases.pkl', 'rb'))\n"
         "outputs = [getattr(pickle.loads(model), method)(X) for model, X, method in cases]\n"
         "pickle.dump(outputs, open('outputs.pkl', 'wb'))\n"

@@ -146,6 +146,16 @@ def test_export_predict_and_evaluate(study, tmp_path, monkeypatch):
     ).shape == (120,)
 
 
+def test_predict_keeps_a_row_of_empty_cells(study, tmp_path):
+    header, *rows = Path("table.csv").read_text().splitlines()
+    Path(tmp_path / "new.csv").write_text(
+        "\n".join([header, rows[0], "", "," * 7, rows[1], "," * 7])
+    )
+    (model,) = Path("mlruns/studies").glob("*/best.pkl")
+    written = subspacer(f"predict {model} {tmp_path}/new.csv --id ref").stdout.splitlines()
+    assert [line.split(",")[0] for line in written] == ["ref", "0000", "", "0001"]
+
+
 def test_names_stay_text_in_the_feature_file(study):
     (path,) = Path("mlruns/studies").glob("*/features.csv")
     assert {"'=1+1", *HOSTILE[1:]} <= set(pd.read_csv(path)["feature"])

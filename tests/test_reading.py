@@ -150,7 +150,8 @@ def test_headerless_and_aligned():
 def test_arff():
     rows = "".join(f"{n if n else '?'},'{n % 3}',{'ab'[n % 2]}\n" for n in range(12))
     Path("t.arff").write_text(
-        f"% note\n@relation r\n@attribute 'x y' real\n@attribute c {{0,1,2}}\n@attribute class {{a,b}}\n@data\n{rows}"
+        f"% note\n@relation r\n@attribute 'x y' real\n"
+        f"@attribute c {{0,1,2}}\n@attribute class {{a,b}}\n@data\n{rows}"
     )
     table = table_from("t.arff", target="class")
     assert [(c.name, c.kind, c.missing) for c in table.columns] == [

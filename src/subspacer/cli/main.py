@@ -185,7 +185,10 @@ def predict(
     from subspacer.data.spreadsheet import as_plain_text, write_csv
     from subspacer.export.applying import Application
 
-    predictions = Application(model, data, dict(settings), id_column).predictions()
+    applied = Application(model, data, dict(settings), id_column)
+    predictions = applied.predictions()
+    for note in applied.raw.notes:
+        click.echo(note, err=True)
     if output:
         write_csv(predictions, output)
         click.echo(f"Wrote {output}: {len(predictions):,} rows.", err=True)

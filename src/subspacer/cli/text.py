@@ -44,8 +44,9 @@ def opening(definition: Any, problem: Any) -> str:
     table, task = problem.table, problem.table.task
     positive = f", positive class {task.classes[task.positive]!r}" if task.binary else ""
     first = (
-        f"Study {definition.name}: {task.kind} of {table.target!r}{positive}; {len(table.y):,} rows, "
-        f"{problem.width:,} columns; {task.scoring} over {definition.folds} x {definition.repeats} folds."
+        f"Study {definition.name}: {task.kind} of {table.target!r}{positive}; "
+        f"{len(table.y):,} rows, {problem.width:,} columns; "
+        f"{task.scoring} over {definition.folds} x {definition.repeats} folds."
     )
     ignored = _ignored({column.name: column.reason for column in table.ignored})
     return _printable("\n".join(filter(None, [first, ignored, *table.notes])))
@@ -54,7 +55,8 @@ def opening(definition: Any, problem: Any) -> str:
 def _headline(summary: Summary) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in summary["trials"].items() if count)
     lines = [
-        f"{summary['name']}: {summary['task']}; trials: {counts or 'none'}; {summary['seconds']:.0f} s",
+        f"{summary['name']}: {summary['task']}; "
+        f"trials: {counts or 'none'}; {summary['seconds']:.0f} s",
         "",
     ]
     facts = []
@@ -75,7 +77,8 @@ def _headline(summary: Summary) -> str:
             ("Design", f"trial {best['trial']}, {best['n_members']} member(s): {best['design']}"),
             (
                 "Features",
-                f"{len(summary['features']):,} of {summary['columns']:,}: {listing(_by_support(summary))}",
+                f"{len(summary['features']):,} of {summary['columns']:,}: "
+                f"{listing(_by_support(summary))}",
             ),
         ]
     return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts])
@@ -208,7 +211,8 @@ def inspection(found: Summary) -> str:
 def evaluation(found: Summary) -> str:
     span = f"{_cell(found['low'])} to {_cell(found['high'])}"
     lines = [
-        f"{found['scoring']} {_cell(found['score'])} (95% interval {span}) on {found['rows']:,} rows."
+        f"{found['scoring']} {_cell(found['score'])} (95% interval {span}) "
+        f"on {found['rows']:,} rows."
     ]
     if found["study_estimate"]:
         lines.append(f"The study's estimate was {_cell(found['study_estimate']['score'])}.")

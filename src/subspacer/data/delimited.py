@@ -100,7 +100,7 @@ def read_delimited(path: Path, options: TableOptions, known: Collection[str]) ->
             header=None,
             names=range(width),
             skiprows=skipped,
-            skip_blank_lines=False,
+            skip_blank_lines=options.keep_empty_rows,
             keep_default_na=False,
             na_values=list(cells.MISSING),
             decimal="," if decimal == "," != separator else ".",

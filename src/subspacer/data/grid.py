@@ -123,6 +123,8 @@ def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptio
     rows = filled.any(axis=1)
     if not rows.any():
         raise UserError("The file has no rows below its header.")
+    if options.keep_empty_rows:
+        rows[: np.flatnonzero(rows)[-1]] = True
     if not (rows.all() and columns.all()):
         body, filled = body.loc[rows, columns], filled[np.ix_(rows, columns)]
     kept = range(body.shape[1]) if labels is None else [*np.array(given, dtype=object)[columns]]

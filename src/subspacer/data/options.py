@@ -28,6 +28,8 @@ class TableOptions:
     sheet: str | int | None = None
     labels: str | None = None
     trust_target: bool = False
+    # No setting: when predicting, a row of empty cells between others still needs its output.
+    keep_empty_rows: bool = False
 
     @classmethod
     def among(cls, settings: Mapping[str, Any]) -> "TableOptions":

@@ -120,7 +120,7 @@ def _importances(
 
 
 def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
-    """Each column's direction of effect, taken alone, and the columns that could stand in for it."""
+    """Each column's direction of effect, taken alone, and the columns that could replace it."""
     rows = np.arange(len(table.y))[:: max(1, len(table.y) // 5000, table.values.size // 20_000_000)]
     values, task, weights = table.values[rows], table.task, table.weights_at(rows)
     shares = np.ones(len(rows)) if weights is None else weights / weights.mean()

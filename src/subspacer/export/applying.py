@@ -25,7 +25,9 @@ class Application:
         self.options = replace(options, na_values=[*self.manifest["na_values"], *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.
         as_typed = [c.name for c in columns if c.kind == "categorical"] + [id_column or ""]
-        reading = replace(self.options, kinds=dict.fromkeys(as_typed, "categorical"))
+        reading = replace(
+            self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
+        )
         if options.header is None and self.manifest["headerless"]:
             reading = replace(reading, header=False)
         self.raw = read_source(source, reading, [column.name for column in columns])

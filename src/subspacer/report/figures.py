@@ -132,7 +132,7 @@ def search_figures(summary: Mapping[str, Any], trials: Sequence[Trial]) -> Itera
 
 def _choices(done: Sequence[Trial]) -> Iterator[Figure]:
     done = [trial for trial in done if trial.origin != "closing"]
-    facets = {
+    facets: dict[str, list[Any]] = {
         "model": [t.design.models[0].name for t in done],
         "selector": [t.design.selectors[0].name for t in done],
         "columns read": [t.n_features.bit_length() for t in done],
@@ -277,7 +277,9 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
         return
     diagonal = _guide([0, 1], [0, 1])
     if curves := plots.get("curves"):
-        lines = [_line(*curve["roc"], _text(curve["label"]), None) for curve in curves]
+        lines = [
+            _line(curve["roc"][0], curve["roc"][1], _text(curve["label"]), None) for curve in curves
+        ]
         yield Figure(
             "ROC",
             "Each named class against the rest.",

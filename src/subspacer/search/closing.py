@@ -64,21 +64,32 @@ def closing_designs(
         if voting.name == "greedy":
             members = _refittable(ledger, pooled_members(ledger, entries), refit_seconds, workers)
         else:  # Any other voting takes all that it is given.
-            members = _in_turn(entries[:10])[:5]
-            while len(members) > 1 and ledger.refit_seconds(members) > refit_seconds:
-                members.pop()
+            members = _first(ledger, _in_turn(entries[:10])[:5], refit_seconds)
         designs += [Design(tuple(members), voting)] if len(members) > 1 else []
     return designs
+
+
+def _first(ledger: Ledger, members: list[Member], seconds: float) -> list[Member]:
+    """As many of the members, in their order, as can be refitted in the time."""
+    chosen = []
+    for member in members:
+        if (cost := ledger.refit_seconds([member])) <= seconds:
+            chosen.append(member)
+            seconds -= cost
+    return chosen
 
 
 def _refittable(
     ledger: Ledger, members: list[Member], seconds: float, workers: int
 ) -> list[Member]:
-    """Leave out the members that give least for their time, until greedy's picks can be refitted."""
-    ballots = ledger.arena.cached_ballots(members)
-    if ballots is None or seconds == np.inf:
-        return members
+    """Leave out the members that give least for their time, until greedy's picks fit in it."""
     costs = np.array([ledger.refit_seconds([member]) for member in members])
+    if costs.sum() <= seconds / workers:
+        return members
+    if (ballots := ledger.arena.cached_ballots(members)) is None:  # As in a resumed study.
+        return (
+            members if np.sort(costs)[-25:].sum() <= seconds else _first(ledger, members, seconds)
+        )
     left = np.flatnonzero(costs <= seconds / workers)
     while len(left) > 1:
         weights = np.array(greedy(replace(ballots, outputs=ballots.outputs[left])).weights)

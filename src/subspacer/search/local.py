@@ -51,7 +51,7 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
     (_, selector), (_, model) = space.methods(params)
     selects = 1.5 if width > 40 else 0.5
     odds = dict.fromkeys(space.options("model", model), 1.0)
-    odds |= {name: 0.4 for name in odds if name.endswith((":scale", ":whiten", ":log_target"))}
+    odds |= {name: 0.4 for name in odds if name.endswith((":scale", ":whiten"))}
     odds |= {"k_high": selects, "selector": selects / 2, "model": selects / 5}
     if params["k_high"] < width:
         odds |= dict.fromkeys(space.options("selector", selector), 1.0)

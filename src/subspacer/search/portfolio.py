@@ -35,7 +35,12 @@ def _for_any_table(rows: int, width: int) -> Iterator[Opening]:
         yield "catboost(depth=4, rounds=400)", "anova", every, 4
     else:
         yield "lightgbm(learning_rate=0.12, leaves=16, features=0.7)", "anova", every, 20
-        yield "lightgbm(leaves=8, features=0.3, leaf=10)", "anova", every, 10
+        yield (
+            f"lightgbm(leaves=8, features={0.3 if width > 12 else 0.7}, leaf=10)",
+            "anova",
+            every,
+            10,
+        )
         yield "lightgbm(leaves=48, features=0.7, leaf=5)", "anova", every, 15
         yield (
             "lightgbm(learning_rate=0.08, leaves=24, features=0.9, leaf=5, randomised=true)",
@@ -117,12 +122,9 @@ def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Par
         return None
     options = {f"model:{family}:{key}": value for key, value in spec.options}
     options |= {f"model:{family}:balanced": True}
-    # Boosting copes with a skewed target by itself; half of the portfolio should see each scale.
-    options |= {
-        f"model:{family}:log_target": spec.get("scale") == "robust"
-        or spec.get("randomised", False)
-        or spec.name == "mlp"
-    }
+    # Where the target is skewed, about half of the openings take its logarithm.
+    logs = spec.get("scale") == "robust" or spec.get("leaf") == 5 or spec.name in ("mlp", "xgboost")
+    options |= {f"model:{family}:log_target": logs}
     chosen = allowed(parse_spec(selector).name, space.selectors) or space.selectors[0]
     params = space.single(chosen, max(ks), family, options)
     if ks[0] != ks[1]:

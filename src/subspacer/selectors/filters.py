@@ -67,8 +67,8 @@ def chi2(sample: Sample, rule: str = "fdr", alpha: float = 0.05, percentile: flo
 def variance(sample: Sample, threshold: float = 0.0) -> Scores:
     """Variance before scaling."""
     shifted = sample.X - sample.X[0]
-    centred = shifted - np.average(shifted, axis=0, weights=sample.weights)
-    values = sample.shares @ centred**2 / len(centred)
+    shares = sample.shares / len(shifted)
+    values: np.ndarray = shares @ (shifted - shares @ shifted) ** 2
     return Scores(values, values > threshold)
 
 

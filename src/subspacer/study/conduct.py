@@ -152,7 +152,7 @@ class Conductor:
             )
         elif self.method == "bootstrap":
             ranked = choice.leaderboard(self.search.trials)
-            # Closing trials chose their members on all rows; the pool, learned anew, stands for them.
+            # Closing trials learned on all rows. The pool, learned anew, stands for them.
             rivals = [trial for trial in ranked if trial.origin != "closing"]
             pool = closing.whole_pool(self.search.ledger) if len(rivals) < len(ranked) else None
             limit = self.deadline().share(BOOTSTRAP / (BOOTSTRAP + IMPORTANCE))

@@ -167,7 +167,7 @@ def define(
             raise UserError("`estimate='holdout'` cannot set rows aside from your own `cv`.")
         rows = min(rows, int(0.8 * total))
     fits = budget / typical_fit(rows)
-    folds = settings.folds or (3 if fits < 120 and rows > 2000 else 5)
+    folds = settings.folds or (3 if fits < rows / 50 else 5)
     if not settings.folds and table.task.binary:  # AUC needs both classes in a fold.
         folds = min(folds, max(2, int(np.bincount(table.y).min())))
     folds = min(folds, max(2, most_folds(table, np.arange(total))))

@@ -40,7 +40,7 @@ def _thinned(ballots: Ballots) -> Ballots:
 
 
 def _softened(ballots: Ballots) -> np.ndarray:
-    """Targets a little short of certain (Platt), or a flawless member would get an endless slope."""
+    """Targets a little short of certain (Platt), or a flawless member gets an endless slope."""
     doubt = 1 / (len(ballots.y) + 2)
     return ballots.task.ideal(ballots.y) * (1 - doubt) + doubt / ballots.task.width
 

@@ -6,6 +6,8 @@ from subspacer.errors import UserError
 from subspacer.records import Combiner
 from subspacer.voting import VOTINGS, Ballots
 
+SLICES = 12  # A bag draws whole slices of rows, so that their Gram matrices serve every bag.
+
 
 @VOTINGS.add(only="classification", learns=False, labels_only=True)
 def hard(ballots: Ballots) -> Combiner:
@@ -33,26 +35,31 @@ def weighted(ballots: Ballots, weights: tuple[float, ...] = ()) -> Combiner:
 
 @VOTINGS.add(sharpens=True)
 def greedy(
-    ballots: Ballots, steps: int = 25, bags: int = 20, share: float | None = None, most: int = 25
+    ballots: Ballots, steps: int = 15, bags: int = 30, share: float = 0.35, most: int = 30
 ) -> Combiner:
-    """Caruana's selection, averaged over bags that each see a random `share` of the members.
+    """Caruana's selection, averaged over bags that see half the rows and a `share` of the members.
 
     Each step adds the member, repeats allowed, that lowers the squared loss most. That loss is
     smoother than AUC or accuracy, so it overfits less, and it needs only the members' Gram matrix.
     """
-    errors = ballots.errors()
-    gram, members = errors @ errors.T, len(errors)
-    draws = np.random.default_rng(ballots.seed).random((bags, members))
-    share = share or (0.3 if len(ballots.y) < 1500 else 0.5)  # Smaller bags overfit less.
+    random, members = np.random.default_rng(ballots.seed), len(ballots.outputs)
+    errors = ballots.errors().reshape(members, len(ballots.y), -1)
+    slices = (errors[:, start::SLICES] for start in range(SLICES))
+    grams = np.array([np.tensordot(part, part, [(1, 2), (1, 2)]) for part in slices])
+
+    def drawn(among: int, size: int) -> np.ndarray:
+        return random.permuted(np.tile(np.arange(among), (bags, 1)), axis=1) < size
+
     # Among a handful of members a bag would often lack the only good one.
     size = max(round(share * members), min(members, 8)) if bags > 1 else members
-    barred = np.where(draws.argsort(axis=1).argsort(axis=1) < size, 0, np.inf) + gram.diagonal()
+    seen = drawn(SLICES, SLICES // 2 if bags > 1 else SLICES).astype(float)
+    alone = np.where(drawn(members, size), seen @ grams.diagonal(0, 1, 2), np.inf)
     counts, overlap = np.zeros((2, bags, members))
     for _ in range(steps):
-        picks = (2 * overlap + barred).argmin(axis=1)
+        picks = (2 * overlap + alone).argmin(axis=1)
         counts[np.arange(bags), picks] += 1
-        overlap += gram[picks]
+        overlap += np.einsum("bs,sbm->bm", seen, grams[:, picks])
     weights = counts.sum(axis=0) / (steps * bags)
     weights[np.argsort(-weights, kind="stable")[most:]] = 0
-    weights[weights < min(0.01, weights.max())] = 0  # Not worth a final fit.
+    weights[weights < min(0.008, weights.max())] = 0  # Not worth a final fit.
     return Combiner(tuple((weights / weights.sum()).tolist()))
