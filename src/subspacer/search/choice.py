@@ -7,7 +7,7 @@ import numpy as np
 from subspacer.errors import UserError
 from subspacer.records import Trial
 
-MANY_TRIALS, MANY_MODELS = 15, 3
+MANY_TRIALS, MANY_MODELS = 12, 3
 
 
 def leaderboard(trials: Sequence[Trial]) -> list[Trial]:

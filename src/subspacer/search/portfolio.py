@@ -21,6 +21,9 @@ def _for_any_table(rows: int, width: int) -> Iterator[Opening]:
     yield "svc(C=1, gamma=0.5, scale=robust)", "anova", every, 1
     yield "kernel_ridge(alpha=0.32, gamma=0.25)", "anova", every, 1
     yield "kernel_ridge(alpha=0.01, gamma=0.125, scale=robust)", "anova", every, 1
+    yield "lasso", "anova", every, 1
+    if width > 8:
+        yield "kernel_ridge(alpha=0.032, gamma=0.125)", "anova", (4, min(32, width // 2)), 3
     yield "mlp(units=16, alpha=3.2)", "anova", every, 2
     yield "extra_trees(leaf=2, features=0.5)", "anova", every, 2
     yield "random_forest(leaf=3, features=0.3)", "anova", every, 1
@@ -60,6 +63,7 @@ def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
     yield "kernel_ridge(alpha=0.01, gamma=0.125)", "anova", several, 2
     yield "kernel_ridge(alpha=0.001, gamma=0.03)", QUICK_RFE, several, 5
     yield "linear(alpha=1)", QUICK_RFE, several, 5
+    yield "linear(alpha=3.2)", "lasso", (4, min(32, width)), 3
     yield "pls(components=8)", "anova", every, 1
     yield "lda(shrinkage=0.4)", QUICK_RFE, (min(64, width), min(256, width)), 3
     yield "knn(neighbors=7)", "extra_trees", few, 8
@@ -89,7 +93,7 @@ def portfolio(problem: Problem, space: Space, train: np.ndarray) -> list[Params]
     openings = [*_for_any_table(rows, width)]
     if wide:  # Trees and networks drown in thousands of columns.
         narrow = (min(128, width),) * 2
-        linear = ("linear", "svc", "kernel_ridge")
+        linear = ("linear", "lasso", "svc", "kernel_ridge")
         openings = [
             (model, selector, ks, worth)
             if model.startswith(linear)

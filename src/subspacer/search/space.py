@@ -90,6 +90,8 @@ class Space:
         )
         if option not in defaults:
             return values[0]
+        if method == "lasso":  # Its best alpha is seldom far below the one that keeps nothing.
+            return values[len(values) * 3 // 4]
         return defaults[option] if defaults[option] in values else values[len(values) // 2]
 
     def single(self, selector: str, k: int, model: str, options: Params) -> Params:

@@ -27,10 +27,10 @@ from subspacer.search import choice, closing
 from subspacer.search.loop import Search
 
 # Shares of the time that is left when each stage begins.
-OPENING, BASELINES, STABILITY, NESTED = 0.1, 0.08, 0.08, 0.35
+OPENING, BASELINES, STABILITY, NESTED = 0.1, 0.08, 0.08, 0.6
 # Shares of the whole budget that are kept back for after the search.
 REFIT, REFIT_AFTER_SAMPLING, CLOSING, BOOTSTRAP, IMPORTANCE = 0.15, 0.45, 0.03, 0.03, 0.04
-INNER_FOLDS, MOST_NESTED_TRIALS = 3, 30
+INNER_FOLDS, MOST_NESTED_TRIALS = 3, 36
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,9 @@ class Conductor:
         """A search that knows nothing of the main one, nor of the outer fold's test rows."""
         problem, brief = self.arena.problem, self.search.brief
         folds = make_folds(problem.table, outer.train, INNER_FOLDS, 1, problem.seed)
-        count = brief.n_trials and min(brief.n_trials, max(MOST_NESTED_TRIALS, len(brief.fixed)))
+        # Gains flatten early on few rows, so a longer inner search would tell no more.
+        most = max(MOST_NESTED_TRIALS, len(brief.fixed))
+        count = min(brief.n_trials or most, most)
         seconds = min(deadline.left * self.runner.workers.count, brief.core_seconds)
         brief = replace(brief, n_trials=count, core_seconds=seconds)
         # Rankings on all of the outer fold's training rows are then shared with the main search.
