@@ -160,7 +160,10 @@ def test_feature_table():
     )
     table = search.feature_table_.set_index("feature")
     assert set(search.stable_features_) == {"up", "down", "echo"}
-    assert table.loc[["up", "down"], "direction"].tolist() == ["higher: more 1", "lower: more 1"]
+    assert table.loc[["up", "down"], "direction"].tolist() == [
+        "higher: more often 1",
+        "lower: more often 1",
+    ]
     assert table.loc["up", "stand_ins"] == "echo"
     assert table["importance"].idxmax() in ("up", "echo")
     assert table["rank anova"].idxmax() == table["importance"].idxmin() == "idle"

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -174,6 +175,7 @@ def test_features_in_rows():
     ("column", "cells", "message", "remedy"),
     [
         ("income", {4: "n.d."}, r"'income', line 6.*'n.d.'.*`na_values`", {"na_values": "n.d."}),
+        ("income", {n: f"<{n}" for n in range(9)}, "'<0'", {"kinds": "income=categorical"}),
         ("income", {0: "EUR"}, r"line 2.*`skip_lines`", {"skip_lines": "2"}),
         (
             "seen",
@@ -204,6 +206,13 @@ def test_a_lone_mark_may_be_decimal_or_thousands():
     with pytest.raises(UserError, match=r"line 2.*`decimal`"):
         essence("t.csv")
     assert [essence("t.csv", decimal=mark)["values"][0] for mark in ".,"] == [[1.25], [1250]]
+
+
+def test_accents_spaces_and_minus_signs_in_other_spellings():
+    expected = reference(clean())
+    text = unicodedata.normalize("NFD", Path("clean.csv").read_text()).replace("San ", "San\u00a0")
+    Path("t.csv").write_text(re.sub(r"(?m)^-([\d.]+)", r"\1-", text))
+    assert essence("t.csv") == expected
 
 
 def test_genotypes_stay_apart_and_it_is_said():

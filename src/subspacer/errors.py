@@ -1,4 +1,4 @@
-"""The errors that reach users, and help with their wording."""
+"""The errors that reach users, and help with the wording of any message."""
 
 import difflib
 import re
@@ -26,6 +26,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def readable(number: float, digits: int = 4) -> str:
+    return f"{number:.{digits}g}" if abs(number) < 10**digits - 0.5 else f"{number:,.0f}"
 
 
 def redact(text: str) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from subspacer.errors import listing
+from subspacer.errors import listing, readable
 
 Summary = Mapping[str, Any]
 SHOWN_COLUMNS = 200
@@ -14,7 +14,7 @@ SHOWN_COLUMNS = 200
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+        return readable(value)
     text = "" if value is None or value is False else "yes" if value is True else str(value)
     return _printable(text)
 

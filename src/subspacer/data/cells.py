@@ -1,6 +1,7 @@
 """What the text of a cell means: nothing, a number, a date or a word."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -46,7 +47,9 @@ def as_text(value: Any) -> str:
     """A cell's text without padding. A whole number reads the same as an integer or a float."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    return "" if value is None or value is pd.NA or value is pd.NaT else str(value).strip()
+    text = "" if value is None or value is pd.NA or value is pd.NaT else str(value).strip()
+    # Macs write accents as two characters, and web pages leave no-break spaces behind.
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def as_number(text: str, decimal: str = ".") -> float:
@@ -54,6 +57,8 @@ def as_number(text: str, decimal: str = ".") -> float:
     text = _UNITS.sub("", text).replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
         text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
     if _NUMBER[decimal].fullmatch(text):
         return float(text.translate(_GROUPING[decimal]))
     return np.inf if text.lstrip("+-").lower() in ("inf", "infinity") else np.nan

@@ -62,7 +62,7 @@ class Column:
                 forms += [word == "true"] if word in ("true", "false") else []
             for form in forms:
                 codes.setdefault(form, code)
-        return codes | {text: codes[cells.word_key(text.strip())] for text in self.spellings}
+        return codes | {text: codes[cells.word_key(cells.as_text(text))] for text in self.spellings}
 
 
 class TextColumn:
@@ -160,10 +160,11 @@ class TextColumn:
         if any(map(cells.is_padded_code, filled)) and all(text.isdigit() for text in probe):
             return "categorical"
         values = self.numbers()[0]
-        words, share = (self.valued & np.isnan(values)).sum(), self.share(values)
+        odd, share = np.flatnonzero(self.valued & np.isnan(values)), self.share(values)
+        words = len({self.texts[n].lstrip("<>~=\u2264\u2265 ").strip("0123456789.,") for n in odd})
         # Grades such as 1, 2, 3 and "4+" are categories; a few words among many values are not.
         few_words = words <= 3 and len(filled) > 12 and share >= 0.5
-        odd_cells = self.counts[self.valued & np.isnan(values)].sum()
+        odd_cells = self.counts[odd].sum()
         return (
             "numeric" if share >= 0.9 or few_words or odd_cells <= 1 < share * 2 else "categorical"
         )

@@ -38,7 +38,7 @@ class RawTable:
 
     def find(self, wanted: str | int, setting: str, noun: str = "column") -> str:
         """The column of this name (in any letter case) or position."""
-        names, text = self.frame.columns, str(wanted).strip()
+        names, text = self.frame.columns, as_text(wanted)
         if isinstance(wanted, str) and text in names:
             return text
         alike = [name for name in names if name.casefold() == text.casefold()]
@@ -60,7 +60,7 @@ def is_position(wanted: object) -> bool:
 
 def named(frame: pd.DataFrame, labels: Sequence[Any], **details: Any) -> RawTable:
     """Give the columns distinct, unpadded names. A second `a` becomes `a.1`, as in pandas."""
-    texts = [label.strip() if isinstance(label, str) else as_text(label) for label in labels]
+    texts = [as_text(label) for label in labels]
     raw, taken = RawTable(frame, **details), set(texts)
     names: list[str] = []
     repeats: Counter[str] = Counter()
@@ -86,11 +86,11 @@ def find_header(
         if options.header > len(head):
             raise UserError(f"`header` is line {options.header}, which is past the file's start.")
         return options.header - 1, True
-    cells = [[cell.strip() for cell in row if cell.strip()] for row in head]
+    cells = [[text for text in map(as_text, row) if text] for row in head]
     if not any(cells):
         raise UserError("The file holds no table.")
     usual = np.median([len(row) for row in cells if len(row) > 1] or [1])
-    wanted = {str(name).strip().casefold() for name in known}
+    wanted = {as_text(name).casefold() for name in known}
     hits = [
         len(wanted & {cell.casefold() for cell in row}) * (len(row) > usual / 2) for row in cells
     ]

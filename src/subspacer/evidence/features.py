@@ -164,4 +164,4 @@ def _more_of(table: Table, code: int) -> str:
     task = table.task
     if not task.classes:
         return f"higher {table.target}"
-    return f"more {task.classes[task.positive if task.binary else code]}"
+    return f"more often {task.classes[task.positive if task.binary else code]}"

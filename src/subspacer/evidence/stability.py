@@ -45,15 +45,16 @@ def stability_index(selections: Sequence[np.ndarray], width: int) -> float | Non
     )
 
 
-def _copies(width: int) -> int:
+def _copies(problem: Problem) -> int:
     """Decoys per column. With one each, a table of few columns could never reach a low rate."""
-    return int(np.clip(600 // width, 1, 25))
+    return int(np.clip(600 // problem.size(0, problem.width).columns, 1, 25))
 
 
-def _with_decoys(table: Table, rows: np.ndarray, seed: int) -> Table:
+def _with_decoys(problem: Problem, rows: np.ndarray) -> Table:
     """Decoys move whole groups and stretches of time, so they are as lumpy as real columns."""
-    random, unit = np.random.default_rng(seed), units(table, rows)
-    values = np.tile(table.values[rows].T, (1 + _copies(len(table.columns)), 1))
+    table = problem.table
+    random, unit = np.random.default_rng(problem.seed), units(table, rows)
+    values = np.tile(table.values[rows].T, (1 + _copies(problem), 1))
     decoys, places = values[len(table.columns) :], np.argsort(unit, kind="stable")
     for start in range(0, len(decoys), 1000):
         block = decoys[start : start + 1000]
@@ -84,7 +85,7 @@ class _Halves(Need):
         seed = bench.problem.seed
 
         def make() -> Problem:
-            return Problem(_with_decoys(bench.table, self.fold.train, seed), seed)
+            return Problem(_with_decoys(bench.problem, self.fold.train), seed)
 
         problem = bench.remembered(("decoys", self.fold.train_key), make)
         decoyed, unit = Workbench(problem), units(problem.table, np.arange(len(self.fold.train)))
@@ -103,7 +104,7 @@ class _Halves(Need):
 def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Stability | None:
     """None if the time allows too few half-samples to say anything."""
     rows, width = len(problem.table.y), problem.width
-    most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(width)))))
+    most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(problem)))))
     fold = Fold.whole(np.sort(np.random.default_rng(problem.seed).permutation(rows)[:most]))
 
     def halves(judge: Spec, first: int) -> Plan[np.ndarray]:
@@ -121,12 +122,12 @@ def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Sta
         )
         if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
             frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)
-    return _shortlist(np.max(frequencies, axis=0), width) if frequencies else None
+    return _shortlist(np.max(frequencies, axis=0), problem) if frequencies else None
 
 
-def _shortlist(frequency: np.ndarray, width: int) -> Stability:
+def _shortlist(frequency: np.ndarray, problem: Problem) -> Stability:
     """Cut at the frequency with the lowest estimated false discovery rate, as Stabl does."""
-    real, decoys, copies = frequency[:width], frequency[width:], _copies(width)
+    (real, decoys), copies = np.split(frequency, [problem.width]), _copies(problem)
     cuts = np.unique(real[real >= LEAST_FREQUENCY])
     rates = [(1 + (decoys >= cut).sum()) / copies / (real >= cut).sum() for cut in cuts]
     # More decoys let one lucky column reach a low rate, so the bar rises with them.

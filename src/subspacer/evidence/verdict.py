@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from subspacer.data.table import Table
-from subspacer.errors import listing
+from subspacer.errors import listing, readable
 from subspacer.evidence.stability import Stability
 from subspacer.records import Estimate
 
@@ -16,17 +16,17 @@ POOL_PREFERRED = (
 
 def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | None]) -> list[str]:
     sentences = [
-        f"Expect {table.task.scoring} {estimate.score:.4g} on new rows "
-        f"(95% interval {estimate.low:.4g} to {estimate.high:.4g})."
+        f"Expect {table.task.scoring} {readable(estimate.score)} on new rows "
+        f"(95% interval {readable(estimate.low)} to {readable(estimate.high)})."
     ]
     scores = {name: score for name, score in baselines.items() if score is not None}
     chance = scores.pop("dummy", None)
     if chance is not None and estimate.low <= chance:
         sentences.append(
-            f"The winner is no better than chance: the interval reaches down to {chance:.4g}."
+            f"The winner is no better than chance: the interval reaches down to {readable(chance)}."
         )
     for name, score in scores.items():
-        plain = f"{BASELINE_NAMES[name]} on all columns ({score:.4g})"
+        plain = f"{BASELINE_NAMES[name]} on all columns ({readable(score)})"
         if estimate.score <= score:
             sentences.append(f"The winner is no better than {plain}.")
         elif estimate.low <= score:

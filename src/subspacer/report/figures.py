@@ -226,7 +226,8 @@ def _score_by_k(done: Sequence[Trial], summary: Mapping[str, Any]) -> Iterator[F
 
 
 def feature_map(summary: Mapping[str, Any]) -> Figure:
-    members, read = summary["best"]["members"], set(summary["features"])
+    members = sorted(summary["best"]["members"], key=lambda member: -member["weight"])
+    read = set(summary["features"])
     ranked = [row["feature"] for row in summary["feature_table"] if row["feature"] in read]
     features = (ranked or summary["features"])[:MAPPED_FEATURES]
     names = [f"{m['model']}, {m['selector']} {m['k']} ({m['weight']:.0%})" for m in members]

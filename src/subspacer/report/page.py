@@ -5,6 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from subspacer.errors import readable
 from subspacer.files import write_text
 from subspacer.records import Trial
 from subspacer.report import figures
@@ -20,8 +21,8 @@ def write_report(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("subspacer.report", "."), autoescape=True
     )
-    environment.filters["number"] = lambda value, digits=4: (
-        "" if value is None else f"{value:.{digits}g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    environment.filters["number"] = lambda value, *digits: (
+        "" if value is None else readable(value, *digits)
     )
     script = resources.files("plotly") / "package_data" / "plotly.min.js"
     page = environment.get_template("report.html.jinja").render(

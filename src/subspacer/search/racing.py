@@ -7,7 +7,7 @@ from subspacer.records import Trial
 from subspacer.search.ledger import shortfall
 
 STANDARD_ERRORS = 2.0
-HOPELESS_SHORTFALL = 0.15  # A member that is less far behind may still earn a place in a pool.
+HOPELESS_SHORTFALL = 0.3  # A member that is less far behind may still earn a place in a pool.
 
 
 def race_against(leader: Trial) -> Race:

@@ -44,3 +44,9 @@ def follow_move(root: Path) -> None:
                     f"WHERE substr({column}, 1, length(?2)) = ?2",
                     (now, before),
                 )
+
+
+def latest_experiment(root: Path) -> int:
+    with closing(sqlite3.connect(root / DATABASE, timeout=30)) as database:
+        found = database.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC LIMIT 1")
+        return (found.fetchone() or [0])[0]

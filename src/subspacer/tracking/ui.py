@@ -2,6 +2,7 @@
 
 import os
 import socket
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,9 +33,12 @@ def serve(root: Path, port: int, announce: Callable[[str], None]) -> None:
         _MLFLOW_SERVER_REGISTRY_STORE=embedded.URI,
         _MLFLOW_SERVER_ARTIFACT_ROOT=embedded.artifact_root(root),
     )
-    import uvicorn
-    from mlflow.server.fastapi_app import app
+    with warnings.catch_warnings(action="ignore"):
+        import uvicorn
+        from mlflow.server.fastapi_app import app
 
-    announce(f"http://{HOST}:{listener.getsockname()[1]}")
+    # Left to itself, MLflow opens on its pages for language models, which show no runs.
+    page = f"#/experiments/{embedded.latest_experiment(root)}/runs?workflowType=machine_learning"
+    announce(f"http://{HOST}:{listener.getsockname()[1]}/{page}")
     config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
     uvicorn.Server(config).run([listener])
