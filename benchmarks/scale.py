@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import measure, run_parts, same_trials, start, stored_trials, timed
+from common import COMMAND, measure, run_parts, same_trials, start, stored_trials, timed
 from joblib import Parallel, delayed
 
 from subspacer import SubspaceEnsembleClassifier, SubspaceSelector
@@ -121,17 +121,20 @@ def workers():
     local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
     with tempfile.TemporaryDirectory() as scratch:
 
-        def run(name, options):
+        def run(name, options, command=COMMAND):
             (folder := Path(scratch, name)).mkdir()
             table(10_000, 30).to_csv(folder / "t.csv", index=False)
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            seconds = measure(f"{study} {options}", folder).seconds
+            seconds = measure(f"{study} {options}", folder, command).seconds
             cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
             return folder, seconds, cpu
 
-        one, two = run("one", "--n-jobs 1"), run("two", "--n-jobs 2")
+        one, two = (
+            run("one", "--n-jobs 1", ["taskset", "-c", "0", *COMMAND]),
+            run("two", "--n-jobs 2"),
+        )
         fitting = sum(trial["seconds"] for trial in stored_trials(one[0]))
-        print(f"one worker {one[1]:.1f} s, two {two[1]:.1f} s: {one[1] / two[1]:.2f}x")
+        print(f"one core {one[1]:.1f} s, two {two[1]:.1f} s: {one[1] / two[1]:.2f}x")
         print(f"the trials' fits and predictions took {fitting:.1f} of {one[2]:.1f} CPU seconds")
         cluster = [start(f"scheduler --port {port} {local}", scratch, dask)]
         cluster += [

@@ -223,7 +223,39 @@ def test_a_budget_ends_a_run_that_has_a_hung_fit():
     )
     assert search.summary_["trials"]["complete"] > 0
     assert {member["model"] for member in search.members_} == {"linear"}
+    assert search.study_.trials[-1].value is not None
     assert any("Troublesome" in t.user_attrs["record"]["reason"] for t in search.study_.trials)
+
+
+def test_a_failure_does_not_end_a_timed_search():
+    search = quick_search(n_trials=9, time_budget=200, models=["linear", Troublesome()]).fit(
+        *numeric()
+    )
+    assert search.summary_["trials"]["failed"] > 0
+    assert sum(search.summary_["trials"].values()) == 9
+
+
+def test_a_metric_that_breaks_on_some_folds_fails_the_trial():
+    X, y = numeric("regression")
+    designs = [{"model": "linear"}, {"model": "tree"}]
+    search = quick_search(
+        "regression", n_trials=None, designs=designs, scoring="neg_mean_poisson_deviance"
+    )
+    assert search.fit(X, np.exp(y / 100)).summary_["trials"] == {
+        "complete": 1,
+        "pruned": 0,
+        "failed": 1,
+    }
+
+
+def test_pickle_reads_what_pandas_makes_of_padding_and_none():
+    X, y = mixed()
+    X = X[["x0", "colour"]].fillna("None")
+    Path("t.csv").write_text(X.to_csv(index=False).replace(",", ", "))
+    X.to_csv("plain.csv", index=False)
+    model = SubspaceEnsembleClassifier(model="linear").fit(X, y)
+    for path in ("t.csv", "plain.csv"):
+        np.testing.assert_allclose(both_ways(model, pd.read_csv(path)), both_ways(model, X))
 
 
 def test_every_trial_fails():

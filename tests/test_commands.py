@@ -14,6 +14,7 @@ import pandas as pd
 import psutil
 import pytest
 from helpers import (
+    QUICK,
     answers,
     free_port,
     mixed,
@@ -225,6 +226,18 @@ def test_bad_input_gets_one_message_before_any_trial(arguments, message):
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
     assert not Path("mlruns").exists()
+
+
+def test_headerless_prediction_with_the_target_blank_or_absent():
+    X, y = numeric()
+    X.insert(0, "y", y)
+    for name, frame in {"t": X, "blank": X.assign(y=None), "absent": X.drop(columns="y")}.items():
+        frame.to_csv(f"{name}.csv", header=False, index=False)
+    subspacer(f"run t.csv --no-header --target 0 --n-trials 1 {QUICK}")
+    (model,) = Path("mlruns/studies").glob("*/best.pkl")
+    assert (
+        len({subspacer(f"predict {model} {n}.csv").stdout for n in ("t", "blank", "absent")}) == 1
+    )
 
 
 def test_inspect():

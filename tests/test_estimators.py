@@ -20,7 +20,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def expected_failures(estimator):
-    reason = "a repeated row is another row to the folds and the imputer; a weight is not"
+    if isinstance(estimator, SubspaceEnsembleRegressor | SubspaceSelector):
+        return {}
+    reason = "a repeated row is another row to the folds and the scaler; a weight is not"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }

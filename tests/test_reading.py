@@ -183,6 +183,7 @@ def test_features_in_rows():
             r"'seen', line 2.*`dayfirst`",
             {"dayfirst": True},
         ),
+        ("seen", {n: f"24-01-{n + 1:02d}" for n in range(30)}, "`dayfirst`", {"dayfirst": False}),
         ("seen", {7: "soon"}, r"'seen', line 9.*'soon'", {"kinds": "seen=ignored"}),
         (
             "outcome",
@@ -213,6 +214,14 @@ def test_accents_spaces_and_minus_signs_in_other_spellings():
     text = unicodedata.normalize("NFD", Path("clean.csv").read_text()).replace("San ", "San\u00a0")
     Path("t.csv").write_text(re.sub(r"(?m)^-([\d.]+)", r"\1-", text))
     assert essence("t.csv") == expected
+
+
+def test_a_late_ragged_line_can_be_skipped():
+    lines = clean(rows=300).to_csv(index=False).splitlines()
+    Path("t.csv").write_text("\n".join([*lines[:250], lines[250] + ",x", *lines[251:]]))
+    with pytest.raises(UserError, match="line 251"):
+        essence("t.csv")
+    assert len(essence("t.csv", skip_lines="251")["y"]) == 299
 
 
 def test_genotypes_stay_apart_and_it_is_said():

@@ -75,10 +75,10 @@ class Trial:
     def from_json(cls, stored: dict[str, Any]) -> "Trial":
         members = tuple(Member.from_words(*words) for words in stored["design"]["members"])
         chosen = (
-            ChosenMember(**_tuples(m) | {"member": Member.from_words(*m["member"])})
+            ChosenMember(**_tuples(m | {"member": Member.from_words(*m["member"])}))
             for m in stored["members"]
         )
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "design": Design(members, parse_spec(stored["design"]["voting"])),
             "members": tuple(chosen),
             "combiner": stored["combiner"] and Combiner(**_tuples(stored["combiner"])),

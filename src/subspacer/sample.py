@@ -27,8 +27,6 @@ class Sample:
         How many classes there are; 0 for regression.
     splits
         Gives that many inner folds, which honour groups and time. Takes `shuffle=False`.
-    build
-        Gives the unfitted estimator for a model's name or spec.
     categorical
         The columns of `X` that hold category codes.
     """
@@ -39,8 +37,12 @@ class Sample:
     classes: int
     seed: int
     splits: Callable[..., list[Split]]
-    build: Callable[[str | Spec], Any]
+    builder: Callable[["Sample", str | Spec], Any]
     categorical: list[int] = field(default_factory=list)
+
+    def build(self, model: str | Spec) -> Any:
+        """The unfitted estimator for a model's name or spec."""
+        return self.builder(self, model)
 
     def pick(self, classifier: Any, regressor: Any) -> Any:
         return classifier if self.classes else regressor

@@ -36,7 +36,7 @@ def setting_flags(names: Iterable[str]) -> Callable[[Any], Any]:
                     hidden=name == "trust_target",
                 )
                 command = off(command)
-            secret = {"envvar": "SUBSPACER_STORAGE"} if name == "storage" else {}
+            secret: dict[str, Any] = {"envvar": "SUBSPACER_STORAGE"} if name == "storage" else {}
             command = click.option(f"--{flag}", metavar="VALUE", help=help_text, **bare, **secret)(
                 command
             )

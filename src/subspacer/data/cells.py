@@ -28,7 +28,7 @@ _TWO_DIGIT_YEARS = [
     mark.join(parts)
     for mark in "/.- "
     for parts in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))
-]
+] + ["%y-%m-%d"]
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -60,6 +60,7 @@ class Column:
             if word in cells.YES_NO_WORDS:
                 forms += [word, word.title(), word.upper()]
                 forms += [word == "true"] if word in ("true", "false") else []
+            forms.append(f" {level}")  # As pandas reads it from a file with ", " between cells.
             for form in forms:
                 codes.setdefault(form, code)
         return codes | {text: codes[cells.word_key(cells.as_text(text))] for text in self.spellings}
@@ -118,7 +119,7 @@ class TextColumn:
         most = max(map(self.share, readings.values()))
         best = [f for f in formats if self.share(readings[f]) == most]
         if self.options.dayfirst is not None:
-            best = [f for f in best if f.startswith("%d") == self.options.dayfirst] or best
+            best = [f for f in best if f.startswith("%d") == self.options.dayfirst][:1] or best
         clash = np.flatnonzero(abs(readings[best[0]] - readings[best[-1]]) > 0)
         if len(clash) and best[0] != learned and most > 0.9:
             raise UserError(
@@ -182,7 +183,7 @@ class TextColumn:
         known = column.codes
 
         def code(text: str) -> float:
-            found = known.get(cells.word_key(text))
+            found = known.get(cells.word_key(text) or ("" if column.missing else "None"))
             return known.get(cells.as_number(text), np.nan) if found is None else found
 
         return np.array([code(text) for text in self.texts], dtype=float)[self.rows]

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import charset_normalizer
 import clevercsv
+import numpy as np
 import pandas as pd
 
 from subspacer.data import cells, limits
@@ -75,7 +76,10 @@ def read_delimited(path: Path, options: TableOptions, known: Collection[str]) ->
     head = list(csv.reader(split, delimiter=separator, quotechar=quote, skipinitialspace=True))
     start, has_names = find_header(head, options, known)
     labels, body = (head[start], head[start + 1 :]) if has_names else (None, head[start:])
-    width = max(map(len, head[start:]))
+    width = max(
+        (len(row) for n, row in enumerate(head[start:], start + 1) if n not in options.skip_lines),
+        default=1,
+    )
     limits.check_shape(content.count(b"\n"), width)
     if (
         labels
@@ -99,14 +103,20 @@ def read_delimited(path: Path, options: TableOptions, known: Collection[str]) ->
             skipinitialspace=True,
             header=None,
             names=range(width),
-            skiprows=skipped,
-            skip_blank_lines=options.keep_empty_rows,
+            skiprows={*range(skipped), *(line - 1 for line in options.skip_lines)},
+            skip_blank_lines=False,
             keep_default_na=False,
             na_values=list(cells.MISSING),
             decimal="," if decimal == "," != separator else ".",
             dtype=dict.fromkeys(as_text, object) or None,
         )
-    frame.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(frame))
+    numbers = np.arange(skipped + 1, skipped + 1 + len(frame) + len(options.skip_lines))
+    frame.index = numbers[~np.isin(numbers, options.skip_lines)][: len(frame)]
+    if options.keep_empty_rows and (empty := frame.index[frame.isna().all(axis=1)]).size:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding)
+        frame = frame.drop(
+            index=empty.intersection([n for n, line in enumerate(text, 1) if not line.strip()])
+        )
     raw = tidied(frame, labels, options)
     raw.decimal = decimal
     return raw

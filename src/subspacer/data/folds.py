@@ -153,7 +153,8 @@ def set_aside(table: Table, rows: np.ndarray, size: int, seed: int) -> Fold:
         cut = max(table.times[rows[size]], np.unique(table.times[rows])[:2].max())
         return Fold(rows[table.times[rows] < cut], rows[table.times[rows] >= cut])
     if table.times is not None:
-        return make_folds(table, rows, 4, 1, seed)[-1]
+        last = make_folds(table, rows, 4, 1, seed)[-1]
+        return Fold(last.train[-size:], last.test)
     unit = units(table, rows)
     place = np.random.default_rng(seed).permutation(unit.max() + 1)[unit].astype(float)
     if table.task.classes and table.groups is None:

@@ -120,6 +120,8 @@ def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptio
     if labels is not None:
         _refuse_overflow(body, filled, given)
     columns = filled.any(axis=0) | np.array([as_text(label) != "" for label in given], dtype=bool)
+    if labels is None:  # Positions are the only names, so an empty column must hold its place.
+        columns[: len(columns) - columns[::-1].argmax()] = True
     rows = filled.any(axis=1)
     if not rows.any():
         raise UserError("The file has no rows below its header.")
@@ -127,7 +129,11 @@ def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptio
         rows[: np.flatnonzero(rows)[-1]] = True
     if not (rows.all() and columns.all()):
         body, filled = body.loc[rows, columns], filled[np.ix_(rows, columns)]
-    kept = range(body.shape[1]) if labels is None else [*np.array(given, dtype=object)[columns]]
+    kept = (
+        np.flatnonzero(columns).tolist()
+        if labels is None
+        else [*np.array(given, dtype=object)[columns]]
+    )
     raw = named(body, kept, place="line")
     if (stray := _stray_lines(raw.frame, filled, kept)).any():
         raw.notes.append(

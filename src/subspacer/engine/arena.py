@@ -104,6 +104,11 @@ class Arena:
             ]
         )
 
+    @cached_property
+    def _scorable(self) -> np.ndarray:
+        """The folds on which the metric has a value for perfect predictions."""
+        return ~np.isnan(self.fold_scores(self.task.ideal(self.y)))
+
     def margins(self, members: Sequence[Member]) -> np.ndarray:
         return np.array([self.problem.gives_margins(m.model) for m in members], dtype=bool)
 
@@ -228,6 +233,8 @@ class Arena:
             judged = yield from self.judge(_with_members(trial, members), outputs, to_score=True)
             if np.isnan(score := mean_score(judged.fold_scores)):
                 raise FitError(f"{self.task.scoring} is undefined on every fold")
+            if (np.isnan(judged.fold_scores) & self._scorable).any():
+                raise FitError(f"{self.task.scoring} is undefined for some of its predictions")
             trial = replace(trial, score=score, fold_scores=_listed(judged.fold_scores))
         ballots = self.ballots(outputs)
         if design.voting.get("passthrough"):

@@ -93,6 +93,7 @@ class Processes(Workers):
             future, message, era = call
             if era != self._era:
                 future.cancel()
+            if not future.set_running_or_notify_cancel():
                 continue
             try:
                 if not process.is_alive():

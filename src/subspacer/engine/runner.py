@@ -103,6 +103,14 @@ class Runner:
         self._waiting.clear()
         self._jobs.clear()
 
+    def _drop_unwanted(self) -> None:
+        """Cancel the waiting jobs of failed plans: a fit that hung would hang on each fold."""
+        for future, needs in list(self._jobs.items()):
+            waiters = (waiter for need in needs for waiter in self._waiting[need.key or need])
+            if all(ticket.done for ticket, _ in waiters) and future.cancel():
+                for need in self._jobs.pop(future):
+                    del self._waiting[need.key or need]
+
     def _deliver(self, needs: list[Need], results: list[tuple[Any, float]]) -> None:
         pairs = list(zip(needs, results, strict=True))
         self.cache.put({n.key: r for n, (r, _) in pairs if n.key and not isinstance(r, Exception)})
@@ -118,6 +126,7 @@ class Runner:
                     continue
                 if isinstance(result, Exception):
                     ticket.done, ticket.error = True, result
+                    self._drop_unwanted()
                 elif not ticket.awaited:
                     self._advance(ticket, ticket.results)
 

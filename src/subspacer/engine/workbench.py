@@ -102,16 +102,15 @@ class Workbench:
             folds = make_folds(self.table, rows, count, 1, problem.seed if shuffle else None)
             return [(place[fold.train], place[fold.test]) for fold in folds]
 
-        def build(given: str | Spec) -> Any:
+        # Takes the sample as an argument: a closure over it would be a cycle that keeps its rows.
+        def build(sample: Sample, given: str | Spec) -> Any:
             spec = parse_spec(given)
             return fitting.build(problem.model(spec), spec, replace(sample, categorical=[]))
 
         weights = self.table.weights_at(rows)
         categorical = np.flatnonzero(encoded.categorical).tolist()
-        sample = Sample(
-            encoded.train, y, weights, len(present), problem.seed, splits, build, categorical
-        )
-        return sample, present
+        classes, seed = len(present), problem.seed
+        return Sample(encoded.train, y, weights, classes, seed, splits, build, categorical), present
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
         """Order `columns`. A column counts as its best dummy, and a tie goes to the first name."""

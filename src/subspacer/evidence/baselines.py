@@ -2,13 +2,25 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from subspacer.clock import Deadline
 from subspacer.design import Design, Spec
 from subspacer.engine.arena import Arena
+from subspacer.engine.jobs import Predict
 from subspacer.engine.runner import Runner
 from subspacer.errors import FitError
 from subspacer.evidence.estimate import first_repeat
 from subspacer.records import Trial
+
+# Spelled as the search's first boosted trees are on a tall table, so that they are cached.
+_FIRST_OPENING = {
+    "learning_rate": 0.12,
+    "leaves": 16,
+    "features": 0.7,
+    "leaf": 10,
+    "rounds": "auto",
+}
 
 
 def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, float | None]:
@@ -20,12 +32,13 @@ def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, flo
     models = {
         "dummy": Spec("dummy"),
         "linear": Spec.of("linear", alpha=10 if width > rows else 1.0),
-        "boosted_trees": Spec.of("lightgbm", learning_rate=0.12, **thin),
+        "boosted_trees": Spec.of("lightgbm", **_FIRST_OPENING | thin),
     }
     scores: dict[str, float | None] = dict.fromkeys(models)
     for name, model in models.items():
         seconds = runner.costs.model(model, rows, width) * len(folds) / runner.workers.count
-        if name == "dummy" or seconds < max(deadline.left, 0.3):
+        cached = Predict(folds[-1], model, np.arange(width, dtype=np.int32)).key in runner.cache
+        if name == "dummy" or cached or seconds < max(deadline.left, 0.3):
             design = Design.grid([Spec("anova")], ["all"], [model], Spec("soft"))
             try:
                 judged = runner.run(

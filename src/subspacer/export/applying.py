@@ -12,6 +12,7 @@ from subspacer.data.cells import as_text
 from subspacer.data.columns import read_columns
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
+from subspacer.errors import UserError
 from subspacer.export import bundle
 
 
@@ -28,10 +29,26 @@ class Application:
         reading = replace(
             self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
         )
-        if options.header is None and self.manifest["headerless"]:
+        if (
+            options.header is None
+            and self.manifest["target"].isdecimal()
+            and self.manifest["headerless"]
+        ):
             reading = replace(reading, header=False)
         self.raw = read_source(source, reading, [column.name for column in columns])
+        if reading.header is False and self.manifest["target"].isdecimal():
+            self._restore_target_position(int(self.manifest["target"]))
         self._values = read_columns(self.raw, columns, self.options)
+
+    def _restore_target_position(self, target: int) -> None:
+        """A headerless file may come without its target column, which shifts those after it."""
+        width, trained = self.raw.frame.shape[1], self.manifest["width"]
+        if width == trained - 1:
+            self.raw.frame.columns = [str(n) for n in range(trained) if n != target]
+        elif width != trained:
+            raise UserError(
+                f"The model was trained on {trained} unnamed columns; this has {width}."
+            )
 
     def labels(self) -> np.ndarray:
         return self.model[1:].predict(self._values)

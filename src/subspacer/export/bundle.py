@@ -69,6 +69,7 @@ def make_manifest(problem: Problem, trial: Trial, details: Mapping[str, Any]) ->
         "features": [column.name for column in columns],
         "columns": [column.to_json() for column in columns],
         "headerless": all(isinstance(column.source, int) for column in columns),
+        "width": len(table.columns) + len(table.ignored) + 1,
         "na_values": list(table.na_values),
         "holds_training_rows": any(problem.model(model).holds_rows for model in models),
     }

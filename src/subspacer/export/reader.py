@@ -26,10 +26,11 @@ def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
         if column.kind == "date":
             parts.append(_days(column, na_values))
             order.append(position)
-    names = {column.source: column.name for column in columns if column.source is not None}
+    names = {f" {column.name}": column.name for column in columns}
+    names |= {column.source: column.name for column in columns if column.source is not None}
     return stock.chain(
         stock.call(pd.DataFrame),
-        *([stock.method("rename", columns=names)] if names else []),
+        stock.method("rename", columns=names),
         *([side_by_side(parts), stock.take(np.argsort(order))] if len(parts) > 1 else parts),
     )
 
@@ -57,6 +58,10 @@ def _codes(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
     return stock.chain(
         stock.call(itemgetter([column.name for column in columns])),
         stock.method("astype", object),
+        # pandas reads the category `None` as missing. If training had no gaps, a gap is that.
+        stock.method(
+            "fillna", {c.name: "None" for c in columns if "None" in c.levels and not c.missing}
+        ),
         stock.method("transform", {column.name: column.codes.get for column in columns}),
         stock.method("to_numpy", dtype=float, na_value=np.nan),
     )

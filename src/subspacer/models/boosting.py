@@ -17,6 +17,7 @@ from subspacer.sample import Sample
 
 EARLY_STOPPING_ROWS = 2500
 MOST_ROUNDS = 2000
+MOST_COLUMNS = 2048  # Beyond this, their histograms take gigabytes.
 RATES = (0.01, 0.02, 0.03, 0.05, 0.08, 0.12)
 SHARES = (0.15, 0.3, 0.5, 0.7, 0.9)
 
@@ -63,6 +64,7 @@ def _lightgbm_seconds(size: Size, spec: Spec) -> float:
 
 @MODELS.add(
     scale="native",
+    most_columns=MOST_COLUMNS,
     stop_early=_stop_lightgbm,
     ladders={
         "learning_rate": RATES,
@@ -126,6 +128,7 @@ def _stop_xgboost(model: Any, train: Sample, check: Sample) -> int:
 @MODELS.add(
     scale="none",
     package="xgboost",
+    most_columns=MOST_COLUMNS,
     stop_early=_stop_xgboost,
     ladders={"learning_rate": RATES, "depth": (2, 3, 4, 6, 8), "features": SHARES},
     seconds=lambda size, spec: 2 * _lightgbm_seconds(size, spec),
@@ -167,6 +170,7 @@ def _stop_catboost(model: Any, train: Sample, check: Sample) -> int:
 @MODELS.add(
     scale="native",
     package="catboost",
+    most_columns=MOST_COLUMNS,
     stop_early=_stop_catboost,
     ladders={"learning_rate": RATES[1:], "depth": (3, 4, 5, 6, 8)},
     seconds=lambda size, spec: (

@@ -7,6 +7,7 @@ import numpy as np
 
 from subspacer.design import Design, Member, Spec, parse_spec
 from subspacer.engine.problem import Problem
+from subspacer.records import Trial
 from subspacer.search.ledger import Entry, Ledger
 from subspacer.search.space import Space
 from subspacer.voting.votes import greedy
@@ -39,9 +40,8 @@ def pooled_members(ledger: Ledger, entries: list[Entry]) -> list[Member]:
     return _in_turn(entries)[: max(30, int(POOLED_CELLS / cells))]
 
 
-def whole_pool(ledger: Ledger) -> Design:
-    """Greedy selection from every member, for repeating the closing trials on other rows."""
-    return Design(tuple(pooled_members(ledger, pool(ledger)[0])), Spec("greedy"))
+def is_pool(trial: Trial) -> bool:
+    return trial.origin == "closing" and trial.design.voting.name == "greedy"
 
 
 def likely_members(ledger: Ledger) -> list[Member]:

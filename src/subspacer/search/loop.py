@@ -47,9 +47,12 @@ class Search:
         self.brief, self.arena, self.runner, self.on_trial = brief, arena, runner, on_trial
         self.trials = list(trials)
         self.ledger = Ledger(arena, runner.costs)
-        self._proposer = Proposer(brief.space, brief.fixed, self.ledger)
+        self._proposer = Proposer(brief.space, self.ledger)
         self._flying: list[tuple[Trial, Ticket[Trial]]] = []
-        self.likely_refit_seconds = 0.0
+        self.likely_refit_seconds, self._resumed_at = 0.0, len(trials)
+        # A fixed design that ran out of time is still owed.
+        settled = {t.design for t in trials if not (t.origin == "fixed" and t.state == "pruned")}
+        self._owed = [design for design in brief.fixed if design not in settled]
         for trial in trials:
             self.ledger.note_asked(trial)
 
@@ -78,7 +81,14 @@ class Search:
         """
         while True:
             now = deadline() if self.has_result else Deadline()
-            over = now.passed or (pause and pause.passed and self.has_result) or self._gave_up()
+            # Past the deadline a first result is still awaited, but only for two tries.
+            late = deadline().passed and len(self.trials) > self._resumed_at + 1
+            over = (
+                late
+                or now.passed
+                or (pause and pause.passed and self.has_result)
+                or self._gave_up()
+            )
             if not over and self._has_room() and self._ask(deadline(), refit_seconds):
                 self._collect()
             elif self._flying:
@@ -104,13 +114,12 @@ class Search:
                 self._wait(deadline)
 
     def _gave_up(self) -> bool:
-        last = self.trials[-MOST_FAILURES_IN_A_ROW:]
-        return len(last) == MOST_FAILURES_IN_A_ROW and not self.has_result
+        return len(self.trials) - self._resumed_at >= MOST_FAILURES_IN_A_ROW and not self.has_result
 
     def _has_room(self) -> bool:
         if not self.brief.timed:
             return len(self._flying) < IN_FLIGHT
-        if not self.has_result:
+        if not self._flying or not self.has_result:
             return not self._flying
         workers = self.runner.workers.count
         return self.runner.backlog <= workers - (workers == 1) and len(self._flying) < 2 * workers
@@ -126,6 +135,9 @@ class Search:
 
     def _ask(self, deadline: Deadline, refit_seconds: float) -> bool:
         number, brief = len(self.trials) + len(self._flying), self.brief
+        if self._owed:
+            self._start(Trial(self._owed.pop(0), "fixed"))
+            return True
         if number >= self._explored:
             return False
         self._absorb(len(self.trials) if brief.timed else number - IN_FLIGHT + 1)

@@ -1,12 +1,11 @@
-"""Choosing the next design: fixed ones, the portfolio, then Optuna and local changes in turn."""
+"""Choosing the next design: the portfolio, then Optuna and local changes in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from subspacer.design import Design
 from subspacer.records import Origin, Trial
 from subspacer.search import local
 from subspacer.search.ledger import Ledger
@@ -25,8 +24,8 @@ class Allowance:
 
 
 class Proposer:
-    def __init__(self, space: Space, fixed: Sequence[Design], ledger: Ledger) -> None:
-        self.space, self.fixed, self.ledger = space, fixed, ledger
+    def __init__(self, space: Space, ledger: Ledger) -> None:
+        self.space, self.ledger = space, ledger
         self.problem = ledger.arena.problem
         self._untold: list[Trial] = []
         # Without options to tune, only whole ensembles differ, and those are Optuna's to choose.
@@ -47,8 +46,6 @@ class Proposer:
 
     def propose(self, number: int, allowance: Allowance) -> Trial | None:
         """Nothing if every design that comes up has been tried or cannot finish in time."""
-        if number < len(self.fixed):
-            return Trial(self.fixed[number], "fixed")
         for trial in self._openings:
             if self._feasible(trial, allowance, allowance.most / 2):
                 return trial

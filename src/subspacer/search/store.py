@@ -3,6 +3,7 @@
 A trial is written once, in one transaction, when it has finished. So a kill leaves none half done.
 """
 
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,8 @@ class Store:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._url, self._unsaved = url, list[optuna.trial.FrozenTrial]()
         self._claim: Any = None
+        if re.search(r"://[^/]*@[^/]*@", url or ""):  # The driver would print the rest as a host.
+            raise UserError("The `storage` URL has two @ signs. Write an @ in a password as %40.")
         with self._explained():
             options = (
                 {"connect_args": {"timeout": 30}}

@@ -68,7 +68,7 @@ def variance(sample: Sample, threshold: float = 0.0) -> Scores:
     """Variance before scaling."""
     shifted = sample.X - sample.X[0]
     shares = sample.shares / len(shifted)
-    values: np.ndarray = shares @ (shifted - shares @ shifted) ** 2
+    values = np.asarray(shares @ (shifted - shares @ shifted) ** 2)
     return Scores(values, values > threshold)
 
 

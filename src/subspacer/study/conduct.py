@@ -147,6 +147,10 @@ class Conductor:
         expected = self.search.ledger.refit_seconds([chosen.member for chosen in trial.members])
         return max(self.runner.workers.timeout or 0, 5 * expected)
 
+    def _last_moment(self) -> Deadline:
+        """A step that should be quick may still have much to refit, if the cache is gone."""
+        return self.deadline().earlier(-0.05 * self.budget - 2 if self.search.brief.timed else 0)
+
     def _estimate_afterwards(self, winner: Trial) -> None:
         if self.method == "holdout":
             self.estimate, self.held = self.runner.run(
@@ -154,11 +158,13 @@ class Conductor:
             )
         elif self.method == "bootstrap":
             ranked = choice.leaderboard(self.search.trials)
-            # Closing trials learned on all rows. The pool, learned anew, stands for them.
-            rivals = [trial for trial in ranked if trial.origin != "closing"]
-            pool = closing.whole_pool(self.search.ledger) if len(rivals) < len(ranked) else None
+            # A pool learned its weights on all rows, so it competes with weights learned anew.
+            rivals = [t for t in ranked if not closing.is_pool(t)]
+            pool = next((t.design for t in ranked if closing.is_pool(t)), None)
             limit = self.deadline().share(BOOTSTRAP / (BOOTSTRAP + IMPORTANCE))
-            self.estimate = self.runner.run(estimates.bootstrap(self.arena, rivals, pool, limit))
+            self.estimate = self.runner.run(
+                estimates.bootstrap(self.arena, rivals, pool, limit), self._last_moment()
+            )
 
     def _conclude(self, winner: Trial, model: Any) -> Conclusion:
         arena, table, thorough = self.arena, self.arena.table, self.method != "none"

@@ -158,7 +158,7 @@ def define(
             Spec("lightgbm"), rows, min(problem.width, 64 if problem.width > rows else 500)
         )
 
-    affordable = max(FEWEST_SAMPLED_ROWS, int(total * 0.02 * budget / typical_fit(total)))
+    affordable = max(FEWEST_SAMPLED_ROWS, int(total * 0.015 * budget / typical_fit(total)))
     listed = own_folds or settings.designs
     rows = affordable if affordable < 0.8 * total and not listed else total
     estimate = settings.estimate or _default_estimate(table, sampled=rows < total)

@@ -77,9 +77,15 @@ class StudyFolder:
         card = {"name": self.name, "storage": redact(storage) if storage else self.storage}
         write_text(self / "study.json", json.dumps(card))
 
-    def save_problem(self, problem: Problem, folds: list[Fold]) -> None:
+    def holds(self, study_id: str) -> bool:
+        """Whether the files are this study's, and not a namesake's from another database."""
+        return (self / "id").exists() and (self / "id").read_text() == study_id
+
+    def save_problem(self, study_id: str, problem: Problem, folds: list[Fold]) -> None:
         """With these, the study can export its models whatever becomes of the data file."""
         table, task = problem.table, problem.table.task
+        for stale in ("id", "own.pkl", "best.pkl"):
+            (self / stale).unlink(missing_ok=True)
         with replacing(self / "values.npy") as draft:
             np.save(draft, table.values)
         with replacing(self / "rows.npz") as draft:
@@ -105,6 +111,7 @@ class StudyFolder:
             "problem": [problem.seed, problem.calibrate, problem.max_features],
         }
         write_text(self / "table.json", json.dumps(facts, default=str))
+        write_text(self / "id", study_id)
 
     def load_problem(self) -> Problem:
         facts = json.loads((self / "table.json").read_text("utf-8"))

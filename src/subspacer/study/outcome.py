@@ -40,6 +40,8 @@ class Outcome:
                 raise UserError(f"The study {folder.name!r} has no trials yet. Run it again.")
             definition, trials = Definition.from_json(stored), store.trials()
             findings = store.read("findings") or {}
+        if not folder.holds(definition.id):
+            raise UserError(f"The files of {folder.name!r} are another study's. Run it again here.")
         current = findings.get("trials") == len(trials)
         return cls(definition, folder.load_problem(), trials, findings if current else {})
 

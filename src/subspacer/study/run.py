@@ -101,7 +101,7 @@ def run_study(
         cache = stack.enter_context(
             closing(Cache(folder.root / "cache" if folder else None, problem.key))
         )
-        n_trials = settings.n_trials or len(fixed) or None
+        n_trials = max(settings.n_trials or 0, len(fixed)) or None
         progress = None
         if announce:
             announce(definition, problem)
@@ -186,10 +186,10 @@ def _resume_or_create(
         definitions.check_unchanged(definition, problem.table, new.settings)
     its_folds, aside = definitions.lay_out(definition, problem)
     folds = folds if "cv" in definition.settings else its_folds
-    if stored and (folder / "table.json").exists():
+    if folder.holds(definition.id):
         folds = folder.load_folds(problem.table)
     else:
-        folder.save_problem(problem, folds)
+        folder.save_problem(definition.id, problem, folds)
     if not stored:
         store.write("definition", asdict(definition))
     folder.mark_run(storage)
@@ -217,7 +217,15 @@ def _earlier_conclusion(
 ) -> Conclusion | None:
     """A study that has all its trials and has been concluded need not be again."""
     findings = store.read("findings") or {}
-    if not folder or len(trials) < (n_trials or np.inf) or findings.get("trials") != len(trials):
+    cut_short = {t.design for t in trials if t.origin == "fixed"} - {
+        t.design for t in trials if t.state != "pruned"
+    }
+    if (
+        not folder
+        or cut_short
+        or len(trials) < (n_trials or np.inf)
+        or findings.get("trials") != len(trials)
+    ):
         return None
     try:
         model, manifest = bundle.load(folder / "best.pkl")

@@ -45,7 +45,7 @@ def greedy(
     random, members = np.random.default_rng(ballots.seed), len(ballots.outputs)
     errors = ballots.errors().reshape(members, len(ballots.y), -1)
     slices = (errors[:, start::SLICES] for start in range(SLICES))
-    grams = np.array([np.tensordot(part, part, [(1, 2), (1, 2)]) for part in slices])
+    grams = np.array([np.tensordot(part, part, ((1, 2), (1, 2))) for part in slices])
 
     def drawn(among: int, size: int) -> np.ndarray:
         return random.permuted(np.tile(np.arange(among), (bags, 1)), axis=1) < size
