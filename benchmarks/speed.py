@@ -1,4 +1,4 @@
-"""Subspacer beside plain scikit-learn. Parts: study, design, mutual_info, start."""
+"""Subspacer beside plain scikit-learn. Parts: study, design, predict, mutual_info, start."""
 
 import sys
 import tempfile
@@ -73,9 +73,14 @@ def study():
     print(f"{plain / ours.seconds:.0f}x")
 
 
-def design():
+def sixty_members():
     plain = plain_vote([(selector, k) for selector in SELECTORS for k in range(1, 21)])
     ours = SubspaceEnsembleClassifier(SELECTORS, range(1, 21), "tree", "hard", random_state=1)
+    return ours, plain
+
+
+def design():
+    ours, plain = sixty_members()
     (fast, a), (slow, b) = (
         timed(cross_val_score, model, X, y, cv=FOLDS) for model in (ours, plain)
     )
@@ -83,6 +88,10 @@ def design():
         f"cross_val_score: ours {fast:.1f} s ({a.mean():.3f}), "
         f"plain {slow:.1f} s ({b.mean():.3f}): {slow / fast:.1f}x"
     )
+
+
+def predict():
+    ours, plain = sixty_members()
     rows = np.random.default_rng(0).normal(0, 3, (100_000, 20))
     models = (ours.fit(X, y).estimator_, plain.fit(X, y))
     fast, slow = (min(timed(model.predict, rows)[0] for _ in range(3)) for model in models)
@@ -113,4 +122,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_parts({part.__name__: part for part in (study, design, mutual_info, start)})
+    run_parts({part.__name__: part for part in (study, design, predict, mutual_info, start)})

@@ -5,7 +5,7 @@ from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -37,4 +37,13 @@ def linear_head(coef: Any, intercept: Any, classes: Any = ()) -> Any:
         head = LinearRegression()
         head.coef_, head.intercept_ = coef[0], intercept[0]
     head.n_features_in_ = coef.shape[1]
+    return head
+
+
+def largest_of(classes: Any) -> Perceptron:
+    """A classifier without probabilities that names the largest column, or the first of equals."""
+    head = Perceptron()
+    head.classes_, head.n_features_in_ = np.asarray(classes), len(classes)
+    head.coef_ = np.array([[-1.0, 1.0]]) if len(classes) == 2 else np.eye(len(classes))
+    head.intercept_ = np.zeros(len(head.coef_))
     return head

@@ -126,9 +126,17 @@ def _vote(task: Task, combiner: Combiner, members: list[Any]) -> Any:
     for member, weight in zip(members, combiner.weights, strict=True):
         shares[member] += weight
     named = [(f"member{n}", FrozenEstimator(member)) for n, member in enumerate(shares)]
-    weights = list(shares.values())
+    weights = np.array(list(shares.values()))
     # The members are frozen, so this `fit` only records the labels.
     if not task.classes:
         return VotingRegressor(named, weights=weights).fit(np.zeros((1, 1)), [0.0])
     vote = VotingClassifier(named, voting="hard" if combiner.hard else "soft", weights=weights)
-    return vote.fit(np.zeros((task.width, 1)), np.array(task.classes))
+    vote.fit(np.zeros((task.width, 1)), np.array(task.classes))
+    if not combiner.hard:
+        return vote
+    # Its own `predict` counts votes row by row in Python; this counts them class by class.
+    tallies = [
+        stock.chain(stock.method("__eq__", code), stock.method("dot", weights[:, None]))
+        for code in range(task.width)
+    ]
+    return stock.chain(vote, side_by_side(tallies), stock.largest_of(task.classes))

@@ -68,14 +68,14 @@ def variance(sample: Sample, threshold: float = 0.0) -> Scores:
     """Variance before scaling."""
     shifted = sample.X - sample.X[0]
     shares = sample.shares / len(shifted)
-    values = np.asarray(shares @ (shifted - shares @ shifted) ** 2)
+    values = shares @ (shifted - shares @ shifted) ** 2
     return Scores(values, values > threshold)
 
 
 @SELECTORS.add(sized=False)
 def random(sample: Sample, draw: int = 0) -> Scores:
     """Random subspaces. Each `draw` is another order."""
-    return Scores(np.random.default_rng([sample.seed, draw]).random(sample.X.shape[1]))
+    return Scores(np.random.default_rng([sample.seed, draw]).random(int(sample.X.shape[1])))
 
 
 @SELECTORS.add(
