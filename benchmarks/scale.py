@@ -1,4 +1,4 @@
-"""Time and memory as tables and machines grow. Parts: methods, commands, large, workers."""
+"""Time and memory as tables and machines grow. Parts: wide, tall, methods, commands, workers."""
 
 import json
 import resource
@@ -96,20 +96,19 @@ def commands():
         )
 
 
-def large():
+def large(shape):
     from pyarrow import Table, csv
 
-    for shape in ((200, 50_000), (1_000_000, 50)):
-        with tempfile.TemporaryDirectory() as folder:
-            csv.write_csv(Table.from_pandas(table(*shape)), str(Path(folder, "t.csv")))
-            run = measure("run t.csv --time-budget 120 --json", folder)
-        found = json.loads(run.output)
-        print(
-            shape,
-            f"{run.seconds:.0f} s, {run.total_gb:.1f} GB;",
-            {key: found[key] for key in ("estimate", "baselines", "trials", "search_rows")},
-            flush=True,
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        csv.write_csv(Table.from_pandas(table(*shape)), str(Path(folder, "t.csv")))
+        run = measure("run t.csv --time-budget 120 --json", folder)
+    found = json.loads(run.output)
+    print(
+        shape,
+        f"{run.seconds:.0f} s, {run.total_gb:.1f} GB;",
+        {key: found[key] for key in ("estimate", "baselines", "trials", "search_rows")},
+        flush=True,
+    )
 
 
 def workers():
@@ -175,4 +174,5 @@ def cost_per_job(address):
 
 
 if __name__ == "__main__":
-    run_parts({part.__name__: part for part in (methods, commands, large, workers)})
+    parts = {"wide": partial(large, (200, 50_000)), "tall": partial(large, (1_000_000, 50))}
+    run_parts(parts | {part.__name__: part for part in (methods, commands, workers)})

@@ -49,7 +49,10 @@ class Ledger:
 
     def refit_seconds(self, members: list[Member]) -> float:
         """Core seconds for the final fit of these members."""
-        return sum(self.costs.member(member, len(self.arena.whole.train)) for member in members)
+        rows = len(self.arena.whole.train)
+        # After a search on a sample, boosting also gets more rounds than it had in the folds.
+        growth = max(1.0, min(rows / self._rows, 4) / 1.5) ** 0.5
+        return growth * sum(self.costs.member(member, rows) for member in members)
 
     def note_asked(self, trial: Trial) -> None:
         self.designs.add(design := trial.design)
