@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import signal
 import time
 from pathlib import Path
 
@@ -193,7 +194,7 @@ class Troublesome(GaussianNB):
         if self.trouble == "hang":
             time.sleep(600)
         if self.trouble == "die":
-            os.abort()
+            os.kill(os.getpid(), signal.SIGKILL)
         raise MemoryError("no room") if self.trouble == "memory" else RuntimeError("boom")
 
 

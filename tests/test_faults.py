@@ -31,9 +31,9 @@ def kill(process):
 
 
 def test_kills_change_nothing():
-    X, _ = write_table()
+    X, _ = write_table(task="multiclass")
     Path("calm").mkdir()
-    write_table("calm/table.csv")
+    write_table("calm/table.csv", "multiclass")
     command = f"{RUN} --n-trials 40"
     subspacer(command, cwd="calm")
     moments = [

@@ -58,11 +58,17 @@ def test_published_selections_on_built_in_tables():
     }
     X, y = datasets.load_iris(return_X_y=True, as_frame=True)
     assert dropped("l1_svc(C=0.01, scale=none)", "auto", X, y) == {X.columns[3]}
+    X, y = datasets.load_breast_cancer(return_X_y=True, as_frame=True)
+    assert 25 <= len(dropped("genetic(cap=5, population=100, generations=50)", "auto", X, y)) < 30
 
 
 @needs_shared
 def test_published_selections_on_public_tables():
-    assert dropped("lasso(scale=none)", "auto", *shared("boston")) == {"INDUS", "CHAS", "NOX"}
+    assert dropped("lasso(scale=none, shuffle=false)", "auto", *shared("boston")) == {
+        "INDUS",
+        "CHAS",
+        "NOX",
+    }
     X, y = shared("pima")
     assert set(X) - dropped("extra_trees", 3, X, y) == {"plas", "mass", "age"}
     assert dropped("rfe(estimator=linear(alpha=0), scale=none)", 5, *shared("diamonds")) == {"z"}

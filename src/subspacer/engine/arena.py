@@ -123,22 +123,23 @@ class Arena:
             if new := [new[n] for n in filled]:
                 chosen = [[columns[n] for n in filled] for columns in chosen]
                 outputs, rounds = yield from predictions(new, self.folds, chosen)
-                scores = self._solo_scores(outputs)
-                for member, output, count, score in zip(new, outputs, rounds, scores, strict=True):
-                    known[member] = Standing(output.copy(), count, score)
+                for member, output, count in zip(new, outputs, rounds, strict=True):
+                    known[member] = Standing(output.copy(), count, self._solo_score(output))
                     if not capped:
                         self._standings[member] = known[member]
         return {member: known[member] for member in members if member in known}
 
-    def _solo_scores(self, outputs: np.ndarray) -> list[float]:
-        """Each member's score alone; calibrated first, where the metric would notice."""
+    def _solo_score(self, output: np.ndarray) -> float:
+        """A member's score alone; calibrated first, where the metric would notice.
+
+        One member at a time: in company its rounding would depend on what else was cached.
+        """
         if self.problem.calibrate and self.task.reads == "probabilities":
-            ballots, outputs = self.ballots(outputs), outputs.copy()
+            ballots, output = self.ballots(output[None]), output.copy()
             for lesson, part in zip(self.lessons, self.parts, strict=True):
                 if len(lesson):
-                    slopes = fit_slopes(ballots.at(lesson))[:, None, None]
-                    outputs[:, part] = rescale(outputs[:, part], slopes)
-        return [mean_score(self.fold_scores(output)) for output in outputs]
+                    output[part] = rescale(output[part], fit_slopes(ballots.at(lesson))[0])
+        return mean_score(self.fold_scores(output))
 
     def passed_through(
         self, ballots: Ballots, fold: Fold, columns: Sequence[np.ndarray], rows: np.ndarray

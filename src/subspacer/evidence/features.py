@@ -106,8 +106,9 @@ def _importances(
     affordable = 0.4 * min(deadline.left, 10) * runner.workers.count / seconds
     most_rows = max(1000, int(rows * affordable)) if deadline.timed else 20_000
     falls, took = [], 0.0
+    deadline = deadline.earlier(-1.0)  # A little late is better than no importances at all.
     for fold, columns in list(zip(arena.folds, by_fold, strict=True))[::-1][:5]:
-        if deadline.left <= took:
+        if deadline.left <= took + bool(took):
             break
         if task.classes and len(np.unique(arena.table.y[fold.train])) < task.width:
             continue

@@ -43,32 +43,27 @@ def _forest_seconds(size: Size, spec: Spec) -> float:
     return spec.get("trees", 100) * per_tree * (1 if spec.name == "random_forest" else 0.3)
 
 
-@SELECTORS.add(most_rows=5000, seconds=_forest_seconds)
-def extra_trees(
-    sample: Sample,
-    trees: int = 100,
-    threshold: float | str = "mean",
-    features: Any = "sqrt",
-    leaf: int = 1,
-) -> Scores:
-    """Impurity importance in extremely randomised trees."""
-    forest = sample.pick(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
-    model = forest(trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed)
-    return by_importance(sample, model, threshold)
+def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
+    def rank(
+        sample: Sample,
+        trees: int = 100,
+        threshold: float | str = "mean",
+        features: Any = "sqrt",
+        leaf: int = 1,
+    ) -> Scores:
+        """Impurity importance in a forest."""
+        forest = sample.pick(classifier, regressor)
+        model = forest(
+            trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed
+        )
+        return by_importance(sample, model, threshold)
+
+    rank.__name__ = name
+    SELECTORS.add(most_rows=5000, seconds=_forest_seconds)(rank)
 
 
-@SELECTORS.add(most_rows=5000, seconds=_forest_seconds)
-def random_forest(
-    sample: Sample,
-    trees: int = 100,
-    threshold: float | str = "mean",
-    features: Any = "sqrt",
-    leaf: int = 1,
-) -> Scores:
-    """Impurity importance in a random forest."""
-    forest = sample.pick(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
-    model = forest(trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed)
-    return by_importance(sample, model, threshold)
+_add_forest("extra_trees", ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
+_add_forest("random_forest", ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
 
 
 @SELECTORS.add(
