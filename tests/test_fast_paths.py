@@ -1,19 +1,27 @@
 """Each piece of our own arithmetic against the library that it stands in for."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import engine, mixed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from sklearn import feature_selection as fs
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Lasso, LassoCV, LogisticRegression
 from sklearn.metrics import f1_score, log_loss
+from sklearn.model_selection import KFold
+from sklearn.svm import LinearSVC
 
 from subspacer.data.encoding import fit_encoding
+from subspacer.data.folds import Fold
 from subspacer.design import Spec, k_values, parse_spec
-from subspacer.sample import Sample
-from subspacer.selectors import SELECTORS
+from subspacer.engine.workbench import Workbench
+from subspacer.models import MODELS, fitting
+from subspacer.sample import Sample, fit_weighted
+from subspacer.selectors import SELECTORS, sparse
 from subspacer.task import Task
 from subspacer.voting import Ballots
 from subspacer.voting.calibration import fit_slopes, fit_threshold, rescale
@@ -169,3 +177,123 @@ def test_spacings():
         "stride": [2, 5, 8],
         "geometric": [2, 4, 8, 9],
     }
+
+
+def wide_sample(seed, classes, weighted, rows=40, columns=150):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes if classes else random.normal(size=rows)
+    X = random.normal(size=(rows, columns)) + 0.5 * random.normal(size=(rows, 1))
+    X[:, :4] += y[:, None]
+    weights = random.integers(1, 4, rows).astype(float) if weighted else None
+    splits = lambda count, shuffle=True: list(KFold(count).split(X))  # noqa: E731
+    return Sample(X, y, weights, classes, seed, splits, None)
+
+
+shapes = st.sampled_from([(40, 150), (90, 12)])
+
+
+def found_coefficients(monkeypatch, name, sample, **options):
+    monkeypatch.setattr(sparse, "_scores", lambda sample, coef, residual: coef)
+    return SELECTORS[name].function(sample, **options)
+
+
+@given(seeds, shapes, st.booleans(), st.sampled_from([0.003, 0.04, 0.3, 9]))
+def test_lasso_path_reaches_the_minimum_of_lasso(seed, shape, weighted, alpha):
+    sample = wide_sample(seed, 0, weighted, *shape)
+    plain = Lasso(alpha, tol=1e-9, max_iter=10**5).fit(sample.X, sample.y, sample.weights)
+    with pytest.MonkeyPatch.context() as patch:
+        (ours,) = found_coefficients(patch, "lasso", sample, alpha=alpha)
+
+    def objective(coef):
+        error = sample.y - sample.X @ coef
+        error -= np.average(error, weights=sample.weights)
+        return np.average(error**2, weights=sample.weights) / 2 + alpha * abs(coef).sum()
+
+    assert objective(ours) == pytest.approx(objective(plain.coef_), abs=2e-4)
+
+
+@pytest.mark.parametrize("shape", [(40, 150), (90, 12)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_lasso_by_folds_chooses_as_lasso_cv_does(monkeypatch, shape, weighted):
+    sample = wide_sample(1, 0, weighted, *shape)
+    plain = LassoCV(cv=sample.splits(5)).fit(sample.X, sample.y, sample.weights)
+    (ours,) = found_coefficients(monkeypatch, "lasso", sample)
+    np.testing.assert_allclose(ours, plain.coef_, atol=3e-3)
+
+
+@given(seeds, shapes, st.sampled_from([2, 3]), st.booleans(), st.sampled_from([0.001, 0.03, 0.2]))
+def test_l1_svc_equals_linear_svc(seed, shape, classes, weighted, C):
+    sample = wide_sample(seed, classes, weighted, *shape)
+    plain = LinearSVC(C=C, penalty="l1", dual=False, tol=1e-9, max_iter=10**5, random_state=0)
+    plain.fit(sample.X, sample.y, sample.weights)
+    with pytest.MonkeyPatch.context() as patch:
+        ours = found_coefficients(patch, "l1_svc", sample, C=C)
+    np.testing.assert_allclose(ours, plain.coef_, atol=0.03)
+
+
+@given(seeds, st.sampled_from([2, 3]), st.booleans(), st.sampled_from(["auto", 0.01, 0.5, 1]))
+def test_wide_lda(seed, classes, weighted, shrinkage):
+    sample = wide_sample(seed, classes, weighted)
+    ours = fitting.fit(MODELS["lda"], Spec.of("lda", shrinkage=shrinkage), sample).estimator
+    plain = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage)
+    fit_weighted(plain, sample.X, sample.y, sample.weights)
+    assert not hasattr(ours, "covariance_")
+    np.testing.assert_allclose(ours.coef_, plain.coef_, atol=1e-6)
+    np.testing.assert_allclose(ours.intercept_, plain.intercept_, atol=1e-6)
+
+
+@given(seeds, st.sampled_from([2, 3]), st.booleans())
+def test_wide_logistic_regression(seed, classes, weighted):
+    sample, fresh = wide_sample(seed, classes, weighted), wide_sample(seed + 1, classes, False).X
+    ours = fitting.fit(MODELS["linear"], Spec.of("linear", alpha=30), sample).estimator
+    plain = LogisticRegression(C=1 / 30, tol=1e-9).fit(sample.X, sample.y, sample.weights)
+    np.testing.assert_allclose(ours.predict_proba(fresh), plain.predict_proba(fresh), atol=2e-3)
+
+
+def wide_arena(task):
+    X, y = mixed(task, rows=48)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(48, 400))).add_prefix("noise")
+    X = pd.concat([X, noise], axis=1)
+    X.iloc[7] = X.iloc[3]
+    return engine(X, y, task)[0]
+
+
+EUCLIDEAN = [name for name in MODELS if MODELS[name].euclidean]
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+@pytest.mark.parametrize(
+    "model", [*EUCLIDEAN, "svc(kernel=poly)", "linear(loss=squared, scale=robust)"]
+)
+def test_turned_rows_give_what_the_columns_give(task, model):
+    arena, spec = wide_arena(task), parse_spec(model)
+    ranked = np.random.default_rng(1).permutation(arena.problem.width)[:333]
+    for fold in arena.folds:
+        assert arena.problem.turns(spec, len(fold.train), len(ranked))
+        plain = arena.bench.fit(Fold.whole(fold.train), np.sort(ranked), spec)[0].estimator
+        rows = arena.bench.encode(fold, np.sort(ranked), arena.problem.scale(spec)).test
+        expected = (
+            plain.predict(rows)[:, None] if task == "regression" else plain.predict_proba(rows)
+        )
+        # libsvm stops within a thousandth of its optimum.
+        np.testing.assert_allclose(
+            arena.bench.fit(fold, ranked, spec)[1], expected, atol=2e-3 * expected.std()
+        )
+
+
+def test_shared_work_does_not_depend_on_what_came_before():
+    arena = wide_arena("binary")
+    fold, everything = arena.folds[0], np.arange(arena.problem.width)
+    ranked = np.random.default_rng(1).permutation(everything)
+
+    def results(bench, k, strength):
+        return (
+            bench.fit(fold, ranked[:k], Spec("kernel_ridge"))[1],
+            bench.rank(fold, Spec.of("lasso", alpha=strength), everything).order,
+            bench.rank(fold, Spec.of("l1_svc", C=0.01 / strength), everything).order,
+        )
+
+    for case in [(300, 0.01), (129, 0.1), (384, 0.002), (301, 0.02)]:
+        np.testing.assert_equal(
+            results(arena.bench, *case), results(Workbench(arena.problem), *case)
+        )

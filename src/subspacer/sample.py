@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from subspacer.design import Spec
 
 Split = tuple[np.ndarray, np.ndarray]
+Shared = Callable[[object, Callable[[], np.ndarray]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Sample:
         Gives that many inner folds, which honour groups and time. Takes `shuffle=False`.
     categorical
         The columns of `X` that hold category codes.
+    shared
+        Takes a name and a way to make an array, which it may keep for others on the same rows.
     """
 
     X: np.ndarray
@@ -39,6 +42,7 @@ class Sample:
     splits: Callable[..., list[Split]]
     builder: Callable[["Sample", str | Spec], Any]
     categorical: list[int] = field(default_factory=list)
+    shared: Shared = field(default=lambda name, make: make())
 
     def build(self, model: str | Spec) -> Any:
         """The unfitted estimator for a model's name or spec."""
@@ -72,15 +76,22 @@ def fit_weighted(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarr
     if type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor) and np.isfinite(X).all():
         # A study fits thousands of small trees, and their checks take a fifth of the time.
         return estimator.fit(np.asfortranarray(X, np.float32), y, weights, check_input=False)
-    if weights is None:
-        return estimator.fit(X, y)
-    if argument := weight_argument(estimator):
+    if weights is not None and (argument := weight_argument(estimator)):
         return estimator.fit(X, y, **{argument: weights})
+    return estimator.fit(*in_proportion(X, y, weights))
+
+
+def in_proportion(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows, each repeated about as often as it weighs."""
+    if weights is None:
+        return X, y
     reach = np.cumsum(weights)
     rows = np.searchsorted(reach, (np.arange(len(y)) + 0.5) * reach[-1] / len(y))
     if y.dtype.kind == "i":
         rows = np.append(rows, np.flatnonzero(~np.isin(y, y[rows])))  # Lose no class.
-    return estimator.fit(X[rows], y[rows])
+    return X[rows], y[rows]
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:

@@ -122,7 +122,7 @@ class Arena:
             filled = [n for n in range(len(new)) if all(len(columns[n]) for columns in chosen)]
             if new := [new[n] for n in filled]:
                 chosen = [[columns[n] for n in filled] for columns in chosen]
-                outputs, rounds = yield from predictions(new, self.folds, chosen)
+                outputs, rounds = yield from predictions(self.problem, new, self.folds, chosen)
                 for member, output, count in zip(new, outputs, rounds, strict=True):
                     known[member] = Standing(output.copy(), count, self._solo_score(output))
                     if not capped:
@@ -172,7 +172,7 @@ class Arena:
         members, lessons = trial.design.members, []
         for inner in map(self._inner, self.folds):
             chosen = yield from subsets(self.problem, members, inner.folds)
-            outputs, _ = yield from predictions(members, inner.folds, chosen)
+            outputs, _ = yield from predictions(self.problem, members, inner.folds, chosen)
             lessons.append((inner.ballots(outputs), inner.rows))
         return lessons
 
@@ -283,7 +283,7 @@ class Arena:
         assert trial.combiner
         members = [chosen.member for chosen in trial.members]
         chosen = yield from subsets(self.problem, members, [fold])
-        outputs, _ = yield from predictions(members, [fold], chosen)
+        outputs, _ = yield from predictions(self.problem, members, [fold], chosen)
         ballots = self.ballots(outputs)
         if trial.combiner.passthrough:
             ballots = self.passed_through(ballots, fold, chosen[0], fold.test)

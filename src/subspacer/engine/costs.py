@@ -38,6 +38,10 @@ class Costs:
         seconds = SECONDS_PER_ENCODED_CELL * size.cells
         if method.scale == "native":
             size = Size(rows, columns, size.outputs)
+        if self.problem.turns(spec, rows, columns):
+            # Several models share the encoding and the inner products, so each pays a part.
+            seconds = (seconds + 4e-11 * rows * size.cells) / 2
+            size = Size(rows, rows, size.outputs)
         if components := spec.get("whiten"):
             seconds += 1e-3 + 2e-9 * size.cells * min(components, size.columns)
             size = Size(rows, min(components, size.columns), size.outputs)

@@ -15,12 +15,13 @@ from subspacer.data.table import Table
 from subspacer.design import Design, Spec, parse_spec
 from subspacer.errors import UserError
 from subspacer.files import digest
-from subspacer.models import MODELS, Model, own_model
+from subspacer.models import MODELS, Model, own_model, row_space
 from subspacer.selectors import SELECTORS, Selector
 from subspacer.selectors.own import own_selector
 from subspacer.voting import VOTINGS
 
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
+COLUMNWISE_KERNELS = ("laplacian", "chi2", "additive_chi2")
 _LIBRARIES = (
     "subspacer scikit-learn numpy scipy pandas lightgbm xgboost xgboost-cpu catboost boruta"
 )
@@ -102,6 +103,17 @@ class Problem:
 
     def scale(self, model: Spec) -> str:
         return model.get("scale", "standard" if model.get("whiten") else self.model(model).scale)
+
+    def turns(self, model: Spec, rows: int, columns: int) -> bool:
+        """Whether the model is scored on rows that are turned into their own space."""
+        return (
+            row_space.pays_off(rows, columns)
+            and self.model(model).euclidean
+            and model.get("kernel") not in COLUMNWISE_KERNELS
+            # Squaring would drown the small columns of an unscaled table in rounding error.
+            and self.scale(model) in ("standard", "robust")
+            and not model.get("whiten")
+        )
 
     def gives_margins(self, model: Spec) -> bool:
         return (

@@ -58,17 +58,26 @@ def _within(chosen: list[np.ndarray], cap: int) -> list[np.ndarray]:
     return [subset[np.isin(subset, admitted)] for subset in chosen]
 
 
+def _need(problem: Problem, fold: Fold, model: Spec, ranked: np.ndarray) -> Predict:
+    if not len(ranked):
+        return Predict(fold, Spec("dummy"), np.zeros(1, dtype=np.int32))
+    # Sorted, selectors that agree share a fit. Ranked, nested subsets share inner products.
+    turned = problem.turns(model, len(fold.train), len(ranked))
+    return Predict(fold, model, ranked if turned else np.sort(ranked))
+
+
 def predictions(
-    members: Sequence[Member], folds: Sequence[Fold], chosen: Sequence[Sequence[np.ndarray]]
+    problem: Problem,
+    members: Sequence[Member],
+    folds: Sequence[Fold],
+    chosen: Sequence[Sequence[np.ndarray]],
 ) -> Plan[tuple[np.ndarray, np.ndarray]]:
     """Outputs shaped (members, the folds' test rows in turn, width), and mean boosting rounds.
 
     A member that has no column on a fold predicts as if by chance there.
     """
     results = yield [
-        Predict(fold, member.model, np.sort(columns[number]))
-        if len(columns[number])
-        else Predict(fold, Spec("dummy"), np.zeros(1, dtype=np.int32))
+        _need(problem, fold, member.model, columns[number])
         for number, member in enumerate(members)
         for fold, columns in zip(folds, chosen, strict=True)
     ]

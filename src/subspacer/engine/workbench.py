@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -11,7 +12,9 @@ from cachetools import LRUCache
 from subspacer.data.encoding import Encoding, fit_encoding
 from subspacer.data.folds import Fold, make_folds
 from subspacer.design import Spec, parse_spec
+from subspacer.engine import gram
 from subspacer.engine.problem import Problem
+from subspacer.files import digest
 from subspacer.models import fitting
 from subspacer.sample import Sample, Split
 from subspacer.selectors import SELECTORS
@@ -19,7 +22,7 @@ from subspacer.selectors.composite import Field, Ranking
 
 T = TypeVar("T")
 SHARED_CELLS = 3_000_000  # Up to here a fold is encoded once, and members take slices of it.
-ENCODED_BYTES = 400_000_000
+ENCODED_BYTES, SHARED_BYTES = 400_000_000, 150_000_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ class Workbench:
         self.problem, self.table = problem, problem.table
         self._encoded: LRUCache[tuple[str, str], Encoded] = LRUCache(
             ENCODED_BYTES, lambda encoded: encoded.train.nbytes + encoded.test.nbytes + 1
+        )
+        self._shared: LRUCache[object, np.ndarray] = LRUCache(
+            SHARED_BYTES, lambda array: array.nbytes
         )
         self._lock = threading.Lock()  # A Dask worker may have several threads.
         self._remembered: dict[object, Any] = {}
@@ -89,6 +95,32 @@ class Workbench:
         test = encoding.transformer.transform(test) if len(test) else train[:0]
         return Encoded(train, test, columns[encoding.sources], encoding.categorical)
 
+    def shared(self, key: object, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array that later jobs are likely to want again."""
+        with self._lock:
+            if key in self._shared:
+                return self._shared[key]
+        array = make()
+        with self._lock, suppress(ValueError):  # Larger than the whole cache.
+            self._shared[key] = array
+        return array
+
+    def _products(self, fold: Fold, ranked: np.ndarray, scale: str) -> np.ndarray:
+        def make() -> np.ndarray:
+            prefix = gram.shared_prefix(len(ranked))
+            rest = self.encode(fold, np.sort(ranked[prefix:]), scale)
+            products = gram.products(rest.train, rest.test)
+            return products + self._products(fold, ranked[:prefix], scale) if prefix else products
+
+        return self.shared(("products", fold.key, scale, digest(ranked.tobytes())), make)
+
+    def _rows_for(self, fold: Fold, columns: np.ndarray, spec: Spec) -> Encoded:
+        scale = self.problem.scale(spec)
+        if len(fold.test) and self.problem.turns(spec, len(fold.train), len(columns)):
+            train, test = gram.turned(self._products(fold, columns, scale))
+            return Encoded(train, test, columns[:0], np.zeros(0, dtype=bool))
+        return self.encode(fold, columns, scale)
+
     def sample(self, rows: np.ndarray, encoded: Encoded) -> tuple[Sample, np.ndarray]:
         """The training rows, and the class that each of the sample's codes stands for."""
         problem, y, present = self.problem, self.table.y[rows], np.zeros(0, dtype=int)
@@ -127,10 +159,12 @@ class Workbench:
         if len(fold.train) > method.most_rows:
             random = np.random.default_rng(self.problem.seed)
             fold = Fold.whole(np.sort(random.choice(fold.train, method.most_rows, replace=False)))
-        encoded = self.encode(fold, columns, selector.get("scale", method.scale))
+        encoded = self.encode(fold, columns, scale := selector.get("scale", method.scale))
         sample, _ = self.sample(fold.train, encoded)
         if sample.classes == 1:
             return Ranking(columns, len(columns))
+        cells = (fold.key, scale, digest(columns.tobytes()))
+        sample = replace(sample, shared=lambda name, make: self.shared((cells, name), make))
         scores = method.function(sample, **dict(options.options))
 
         def by_column(values: np.ndarray | None) -> np.ndarray:
@@ -146,7 +180,7 @@ class Workbench:
 
     def fit(self, fold: Fold, columns: np.ndarray, spec: Spec) -> tuple[fitting.Fitted, np.ndarray]:
         """The fitted model, and its output for the fold's test rows."""
-        encoded = self.encode(fold, columns, self.problem.scale(spec))
+        encoded = self._rows_for(fold, columns, spec)
         sample, present = self.sample(fold.train, encoded)
         if sample.classes == 1:
             spec = Spec("dummy")

@@ -29,6 +29,10 @@ class Model(Method):
         Whether the search also tries it on whitened principal components.
     holds_rows
         Whether the fitted model contains training rows.
+    euclidean
+        Whether it sees only distances and inner products, so that rows may be turned for it.
+    fit
+        Fits the estimator to a sample, where there is a quicker way than the estimator's own.
     stop_early
         For boosting: fits with a validation set, and returns the best number of rounds.
     """
@@ -41,6 +45,8 @@ class Model(Method):
     unit_target: bool = False
     whitens: bool = False
     holds_rows: bool = False
+    euclidean: bool = False
+    fit: Callable[..., None] | None = None
     stop_early: Callable[..., int] | None = None
 
 

@@ -100,7 +100,10 @@ def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[An
         if not all_rows:
             return estimator, rounds
         estimator = build(model, spec.without("rounds").with_defaults(rounds=rounds), sample)
-    fit_weighted(estimator, sample.X, sample.y, sample.weights)
+    if model.fit:
+        model.fit(estimator, sample)
+    else:
+        fit_weighted(estimator, sample.X, sample.y, sample.weights)
     return estimator, rounds
 
 

@@ -21,6 +21,7 @@ def _kernel_width(sample: Sample, gamma: float) -> float:
 @MODELS.add(
     margins=True,
     unit_target=True,
+    euclidean=True,
     whitens=True,
     holds_rows=True,
     most_rows=10_000,
@@ -41,6 +42,7 @@ def svc(sample: Sample, C: float = 1.0, gamma: float = 1.0, kernel: str = "rbf")
     regresses=True,
     margins=True,
     unit_target=True,
+    euclidean=True,
     whitens=True,
     holds_rows=True,
     most_rows=6000,
@@ -57,6 +59,7 @@ def kernel_ridge(
 
 
 @MODELS.add(
+    euclidean=True,
     whitens=True,
     holds_rows=True,
     most_rows=20_000,

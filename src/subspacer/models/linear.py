@@ -4,15 +4,27 @@ from typing import Any
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
 from subspacer.catalogue import log_ladder
-from subspacer.models import MODELS
-from subspacer.sample import Sample
+from subspacer.models import MODELS, row_space
+from subspacer.sample import Sample, fit_weighted
+
+
+def _fit_linear(model: Any, sample: Sample) -> None:
+    """Ridge regression turns a wide table by itself; logistic regression does not."""
+    X, y = sample.X, sample.y
+    if not (isinstance(model, LogisticRegression) and row_space.pays_off(*X.shape) and X.any()):
+        fit_weighted(model, X, y, sample.weights)
+        return
+    space = row_space.RowSpace(X @ X.T)
+    fit_weighted(model, space.rows, y, sample.weights)
+    model.coef_, model.n_features_in_ = space.in_columns(model.coef_, X), X.shape[1]
 
 
 @MODELS.add(
+    euclidean=True,
+    fit=_fit_linear,
     ladders={"alpha": log_ladder(-4, 4)},
     seconds=lambda size, spec: 2e-3 + 3e-8 * size.cells * size.outputs**0.7,
 )
@@ -40,17 +52,7 @@ def lasso(sample: Sample, alpha: float = 0.01) -> Any:
 
 
 @MODELS.add(
-    only="classification",
-    ladders={"shrinkage": (0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95)},
-    most_columns=600,
-    seconds=lambda size, spec: 2e-3 + (3e-10 * size.columns + 2e-10 * size.rows) * size.columns**2,
-)
-def lda(sample: Sample, shrinkage: float | str = "auto") -> Any:
-    """Linear discriminant analysis with a shrunk covariance."""
-    return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage)
-
-
-@MODELS.add(
+    euclidean=True,
     regresses=True,
     margins=True,
     ladders={"components": (1, 2, 3, 4, 6, 8, 11, 15, 20, 30)},
