@@ -12,6 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from subspacer.clock import Deadline
 from subspacer.data.folds import make_folds, set_aside
+from subspacer.engine.arena import Arena
+from subspacer.errors import FitError
+from subspacer.evidence import verdict
 from subspacer.evidence.stability import stability_index, stable_features
 from subspacer.records import Trial
 from subspacer.search.racing import race_against
@@ -126,6 +129,21 @@ def test_every_method_gives_an_interval_and_baselines(method, task):
     assert "not for the future" in " ".join(search.summary_["verdict"])
 
 
+def test_a_partial_estimate_is_set_against_baselines_on_the_same_folds(monkeypatch):
+    predict, calls = Arena.predict, iter(range(99))
+
+    def first_two_only(arena, trial, fold):
+        if next(calls) >= 2:
+            raise FitError("no time")
+        return predict(arena, trial, fold)
+
+    monkeypatch.setattr(Arena, "predict", first_two_only)
+    design = {"designs": [{"model": "linear"}], "n_trials": None, "calibrate": False}
+    search = quick_search(estimate="nested", folds=5, **design).fit(*mixed(rows=150))
+    assert "2 of the 5 outer folds" in search.estimate_["detail"]
+    assert search.estimate_["score"] == pytest.approx(search.summary_["baselines"]["linear"])
+
+
 def test_a_time_column_runs_through_every_stage():
     search = quick_search(
         time="born", estimate="nested", n_trials=6, voting=["stacking", "greedy"]
@@ -148,6 +166,15 @@ def test_planted_columns_are_found():
     found = stable_features(arena.problem, runner, Deadline())
     assert len(set(found.stable) & set(range(10))) >= 9
     assert len(found.stable) <= 12
+
+
+def test_too_few_strong_columns_are_not_called_none():
+    X, y = noise(0, 100, 1000)
+    X[:, :2] += 3 * y[:, None]
+    arena, runner, _ = engine(X, y, "binary")
+    found = stable_features(arena.problem, runner, Deadline())
+    assert not found.stable
+    assert "too few to rule out luck" in verdict.on_features(arena.table, found)
 
 
 def test_feature_table():

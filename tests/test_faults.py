@@ -81,6 +81,39 @@ def test_a_larger_count_continues_the_study():
     assert stored_trials()[:3] == before
 
 
+def test_a_shorter_run_keeps_the_evidence_of_a_longer_one():
+    write_table()
+    command = "run table.csv --target y --models linear --selectors anova --repeats 1 --json"
+    first = subspacer(f"{command} --n-trials 1 --time-budget 200")
+    # With no time at all, the winner stays and nothing could be measured anew.
+    second = subspacer(f"{command} --time-budget 0.01")
+    assert first["feature_table"][0]["importance"] is not None
+    for key in ("estimate", "baselines", "best", "verdict", "feature_table"):
+        assert second[key] == first[key], key
+
+
+def test_a_fixed_design_that_timed_out_is_tried_again():
+    write_table()
+    designs = '[[designs]]\nmodel = "linear"\n[[designs]]\nmodel = "random_forest(trees=300)"'
+    Path("s.toml").write_text(
+        f'data = "table.csv"\ntarget = "y"\nfolds = 2\nrepeats = 1\n{designs}'
+    )
+    command = "run s.toml --estimate none"
+    assert "fit_timeout" in subspacer(f"{command} --fit-timeout 0.000001", 2).stderr
+    summary = subspacer(f"{command} --json")
+    assert [design["state"] for design in summary["fixed_designs"]] == ["complete"] * 2
+    assert not summary["notes"]
+
+
+def test_fixed_designs_that_did_not_start_are_owed():
+    write_table()
+    designs = "".join(f"[[designs]]\nk = {k}\n" for k in range(1, 6))
+    Path("s.toml").write_text(f'data = "table.csv"\ntarget = "y"\nrepeats = 1\n{designs}')
+    command = "run s.toml --estimate none --json"
+    assert "not finished: 4" in subspacer(f"{command} --time-budget 0.01")["notes"][0]
+    assert subspacer(command)["trials"] == {"complete": 5, "pruned": 0, "failed": 0}
+
+
 def test_cache_survives_and_drops_what_is_damaged():
     folder = Path("cache")
     with closing(Cache(folder)) as cache:

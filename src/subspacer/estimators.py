@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from subspacer import stock
 from subspacer.data.columns import read_columns
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
@@ -31,7 +32,7 @@ from subspacer.settings import FOR_FILES, Settings, make_settings
 from subspacer.study.definition import make_problem
 from subspacer.study.fixed import fit_design, select
 from subspacer.study.folder import ROOT
-from subspacer.study.run import run_study, stock_settings
+from subspacer.study.run import run_study
 
 _SEARCH_DEFAULTS = {"cv": None} | {
     name: field.default for name, field in Settings.model_fields.items() if name not in FOR_FILES
@@ -102,7 +103,7 @@ class _Predictor(_TableEstimator):
     def _call(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self, "members_")
         values = read_columns(self._raw(X), self._columns, self._options)
-        with stock_settings():
+        with stock.settings():
             return getattr(self._model[1:], method)(values)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -232,7 +233,7 @@ class _Ensemble(_Predictor):
         params = self.get_params(deep=False)
         design = {name: params.pop(name) for name in ("selectors", "k", "model", "voting")}
         settings, problem, fixed = _fixed_problem(self, X, y, groups, sample_weight, design, params)
-        with stock_settings():
+        with stock.settings():
             trial, self.estimator_ = fit_design(problem, fixed, self.folds, self.n_jobs)
         self._adopt(problem, trial, self.estimator_, settings)
         return self

@@ -52,10 +52,17 @@ class Trial:
     reason: str = ""
 
     @property
+    def cut_short(self) -> bool:
+        """Whether it lacked time or memory, which another run may have."""
+        starved = "`fit_timeout`" in self.reason or "out of memory" in self.reason
+        return starved or self.state == "pruned"
+
+    @property
     def description(self) -> str:
         members = [chosen.member for chosen in self.members] or self.design.members
         selectors = "+".join(dict.fromkeys(member.selector.name for member in members))
-        models = "+".join(dict.fromkeys(member.model.name for member in members))
+        specs = list(dict.fromkeys(member.model for member in members))
+        models = "+".join(dict.fromkeys(spec.name for spec in specs)) if specs[1:] else specs[0]
         ks = sorted({member.k for member in members}, key=lambda k: str(k).zfill(9))
         span = f"{ks[0]}..{ks[-1]}" if len(ks) > 1 else ks[0]
         voting = f", {self.design.voting.name}" if len(members) > 1 else ""

@@ -5,9 +5,15 @@ from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
+
+
+def settings() -> Any:
+    """scikit-learn's global options, whatever the user's program has set them to."""
+    return sklearn.config_context(transform_output="default", enable_metadata_routing=False)
 
 
 def call(function: Callable[..., Any], **keywords: Any) -> FunctionTransformer:

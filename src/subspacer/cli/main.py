@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from subspacer.cli.flags import READING, given, setting_flags
+from subspacer.collector import collect_rarely
 from subspacer.errors import FitError, UserError, redact
 from subspacer.settings import Settings, make_settings, read_study_file
 
@@ -220,9 +221,8 @@ def ui(port: int) -> None:
 
 
 def main() -> None:
-    # Importing and exiting would otherwise spend half a second in the garbage collector.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
+    atexit.register(gc.freeze)  # Exiting would otherwise scan every imported object.
     try:
         cli.main(prog_name="subspacer", standalone_mode=False)
         sys.stdout.flush()

@@ -103,15 +103,16 @@ def _fixed_designs(summary: Summary) -> str:
     rows = [
         (
             d["trial"],
-            d["score"] if d["score"] is not None else "failed",
+            {"pruned": "unfinished", "failed": "failed"}.get(d["state"], d["score"]),
             members(d["member_scores"]),
             d["design"],
         )
         for d in summary["fixed_designs"]
     ]
-    return (
-        rows and "Fixed designs\n" + _grid(["trial", "score", "members alone", "design"], rows)
-    ) or ""
+    failed = (d for d in summary["fixed_designs"] if d["state"] == "failed")
+    lines = ["Fixed designs", _grid(["trial", "score", "members alone", "design"], rows)]
+    lines += [f"  Trial {d['trial']} failed: {d['reason']}." for d in failed]
+    return "\n".join(lines) if rows else ""
 
 
 def closing(summary: Summary, folder: Any) -> str:
@@ -173,14 +174,15 @@ def details(summary: Summary) -> str:
 def studies(rows: Sequence[Summary]) -> str:
     if not rows:
         return "There is no study in this folder. Start one with `subspacer run`."
-    return _grid(
+    errors = (f"{r['name']}: {r['error']}" for r in rows if r["error"])
+    grid = _grid(
         ["name", "task", "rows", "trials", "scoring", "estimate", "own score"],
         (
             [
                 r["name"],
                 r["task"],
                 r["rows"],
-                sum(r["trials"].values()),
+                None if r["error"] else sum(r["trials"].values()),
                 r["scoring"],
                 (r["estimate"] or {}).get("score"),
                 r["score"],
@@ -188,6 +190,7 @@ def studies(rows: Sequence[Summary]) -> str:
             for r in rows
         ),
     )
+    return _paragraphs(grid, *errors)
 
 
 def inspection(found: Summary) -> str:

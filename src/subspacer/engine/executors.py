@@ -18,9 +18,8 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from subspacer.collector import collect_rarely
 from subspacer.errors import FitError, describe
-
-RARE_COLLECTIONS = 50_000  # At the default, the collector takes a fifth of an import's time.
 
 
 class Workers(Executor):
@@ -143,7 +142,7 @@ def _serve(pipe: Connection, make_state: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The coordinator decides what Ctrl-C means.
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     gc.freeze()  # Scanning the parent's objects would copy their pages.
-    gc.set_threshold(RARE_COLLECTIONS)
+    collect_rarely()
     warnings.simplefilter("ignore")
     os.dup2(2, 1)  # What a library prints must not land among the results.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

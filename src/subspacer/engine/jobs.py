@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import sklearn
 
+from subspacer import stock
 from subspacer.data.folds import Fold
 from subspacer.design import Spec
 from subspacer.engine.workbench import Workbench
@@ -88,9 +88,7 @@ def run_job(bench: Workbench, needs: Sequence[Need]) -> list[tuple[Any, float]]:
         for need in needs:
             start = time.perf_counter()
             try:
-                with sklearn.config_context(
-                    transform_output="default", enable_metadata_routing=False
-                ):
+                with stock.settings():
                     result = need.compute(bench)
             except Exception as error:
                 result = FitError(f"{need.spec}: {describe(error)}")

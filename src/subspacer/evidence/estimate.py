@@ -30,6 +30,11 @@ class HeldOut:
     labels: np.ndarray | None
     parts: np.ndarray
 
+    def within(self, rows: np.ndarray) -> "HeldOut":
+        at = np.isin(self.rows, rows)
+        labels = None if self.labels is None else self.labels[at]
+        return HeldOut(self.rows[at], self.output[at], labels, self.parts[at])
+
     def score(self, table: Table, counts: np.ndarray | None = None) -> float:
         """The pooled score, with each row taken `counts` times."""
         at = np.arange(len(self.rows))
@@ -102,7 +107,8 @@ def nested(
     parts = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
     rows = np.concatenate([fold.test for fold in folds])
     held = HeldOut(rows, np.concatenate(outputs), np.concatenate(labels), parts)
-    detail = f"the whole search was repeated inside {len(folds)} outer folds"
+    some = f"{len(folds)} of the " * (len(folds) < len(outer))
+    detail = f"the whole search was repeated inside {some}{len(outer)} outer folds"
     seed = arena.problem.seed
     return with_interval(arena.table, held, seed, "nested", detail, NESTED_WIDENING), held
 

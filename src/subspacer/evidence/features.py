@@ -1,7 +1,7 @@
 """The feature table: all that a study has learned about each column."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from subspacer.engine.arena import Arena, mean_score
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import rankings, subsets
 from subspacer.evidence import importance
-from subspacer.evidence.stability import Stability, stability_index
+from subspacer.evidence.stability import LEAST_FREQUENCY, Stability, stability_index
 from subspacer.records import Trial
 from subspacer.selectors.filters import standardised
 
@@ -28,11 +28,12 @@ def feature_table(
     winner: Trial,
     stability: Stability | None,
     fit: Callable[..., Any] | None,
+    known: Mapping[str, float],
     deadline: Deadline,
 ) -> tuple[pd.DataFrame, float | None]:
     """The table, best supported column first, and the stability index of the winner's subsets.
 
-    `fit` plans the winner's fit on a fold; without it no importances are measured.
+    `fit` plans the winner's fit on a fold; without it the importances are the `known` ones.
     """
     assert winner.combiner
     table, width = arena.table, arena.problem.width
@@ -51,9 +52,9 @@ def feature_table(
             "in_model": vote > 0,
             "vote_share": vote / sum(winner.combiner.weights),
             "fold_frequency": np.bincount(np.concatenate(unions), minlength=width) / len(unions),
-            "importance": np.nan,
         }
     )
+    frame["importance"] = frame["feature"].map(known).astype(float)
     frame = frame.assign(**_ranks(arena, runner, winner, deadline.share(0.3)))
     leading = ["stable", "frequency", "vote_share", "fold_frequency"]
     best_rank = frame.filter(regex="^(rank) ").min(axis=1)
@@ -64,7 +65,10 @@ def feature_table(
         frame.loc[probed, "importance"] = _importances(
             arena, runner, winner, fit, by_fold, probed, deadline
         )
-    frame = frame.sort_values([*leading[:2], "importance"], ascending=False, kind="stable")
+    # The winner's columns must not sink among the thousands that were picked now and then.
+    frame["notable"] = (frame["frequency"] >= LEAST_FREQUENCY) | frame.index.isin(probed)
+    order = ["stable", "notable", "frequency", "importance"]
+    frame = frame.sort_values(order, ascending=False, kind="stable").drop(columns="notable")
     frame = frame.join(_associations(table, frame.index[:DETAILED_COLUMNS].to_numpy()))
     frame[["direction", "stand_ins"]] = frame[["direction", "stand_ins"]].fillna("")
     return frame.reset_index(drop=True), stability_index(unions, width)
@@ -148,9 +152,10 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
             level, code = by_level.stack().idxmax()
             name = table.columns[column].levels[int(level)]
             return f"{name}: {_more_of(table, int(code))}"
+        less, more = ("earlier", "later") if table.kinds[column] == "date" else ("lower", "higher")
         if effects.shape[1] == 1 and effects[number, 0] < 0:
-            return f"lower: {_more_of(table, 0)}"
-        return f"higher: {_more_of(table, int(effects[number].argmax()))}"
+            return f"{less}: {_more_of(table, 0)}"
+        return f"{more}: {_more_of(table, int(effects[number].argmax()))}"
 
     def stand_ins(number: int, column: int) -> str:
         close = np.flatnonzero(correlations[number] >= STAND_IN_CORRELATION)

@@ -26,11 +26,15 @@ JUDGES = ((Spec("anova"), 60), (Spec.of("extra_trees", trees=25, leaf=5), 24))
 
 @dataclass(frozen=True)
 class Stability:
-    """`frequency` is each column's share of half-samples in which it was among the best."""
+    """`frequency` is each column's share of half-samples in which it was among the best.
+
+    `unbeaten` counts the frequent columns that no decoy matched.
+    """
 
     frequency: np.ndarray
     stable: list[int]
     false_discovery_rate: float | None
+    unbeaten: int = 0
 
 
 def stability_index(selections: Sequence[np.ndarray], width: int) -> float | None:
@@ -107,19 +111,17 @@ def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Sta
     most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(problem)))))
     fold = Fold.whole(np.sort(np.random.default_rng(problem.seed).permutation(rows)[:most]))
 
-    def halves(judge: Spec, first: int) -> Plan[np.ndarray]:
-        return (yield [_Halves(fold, judge, first)])[0][0]
+    def halves(need: _Halves) -> Plan[np.ndarray]:
+        return (yield [need])[0][0]
 
     frequencies: list[np.ndarray] = []
     for judge, count in JUDGES:
-        plans = [halves(judge, first) for first in range(0, count, HALVES_PER_JOB)]
+        needs = [_Halves(fold, judge, first) for first in range(0, count, HALVES_PER_JOB)]
         # The first judge may run a little over: without it there is no list at all.
         limit = deadline if frequencies else deadline.earlier(-1.0)
-        done = (
-            []
-            if limit.passed
-            else [t.result() for t in runner.run_all(plans, limit) if not t.error]
-        )
+        # Out of time, those that an earlier run has cached still count.
+        needs = [need for need in needs if not limit.passed or need.key in runner.cache]
+        done = [t.result() for t in runner.run_all([*map(halves, needs)], limit) if not t.error]
         if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
             frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)
     return _shortlist(np.max(frequencies, axis=0), problem) if frequencies else None
@@ -132,6 +134,8 @@ def _shortlist(frequency: np.ndarray, problem: Problem) -> Stability:
     rates = [(1 + (decoys >= cut).sum()) / copies / (real >= cut).sum() for cut in cuts]
     # More decoys let one lucky column reach a low rate, so the bar rises with them.
     if not rates or min(rates) > FALSE_SHARE / copies**0.5 + 1e-12:
-        return Stability(real, [], None)
+        return Stability(
+            real, [], None, int(((real >= LEAST_FREQUENCY) & (real > decoys.max())).sum())
+        )
     chosen = np.flatnonzero(real >= cuts[np.argmin(rates)])
     return Stability(real, chosen[np.argsort(-real[chosen], kind="stable")].tolist(), min(rates))

@@ -27,7 +27,7 @@ def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | N
         )
     for name, score in scores.items():
         plain = f"{BASELINE_NAMES[name]} on all columns ({readable(score)})"
-        if estimate.score <= score:
+        if estimate.score <= score or readable(estimate.score) == readable(score):
             sentences.append(f"The winner is no better than {plain}.")
         elif estimate.low <= score:
             sentences.append(f"It is ahead of {plain}, but within the interval.")
@@ -44,11 +44,16 @@ def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | N
 def on_features(table: Table, stability: Stability | None) -> str:
     if stability is None:
         return "There was no time to test the features; give a larger `time_budget`."
+    if not stability.stable and stability.unbeaten:
+        return (
+            "Nothing is reliable: the columns that beat every shuffled decoy "
+            f"({stability.unbeaten}) are too few to rule out luck."
+        )
     if not stability.stable:
         return "Nothing is reliable: no column stands out from shuffled decoys under resampling."
     count = len(stability.stable)
     return (
-        f"{count} {'columns hold' if count > 1 else 'column holds'} up under resampling, with an "
-        f"estimated {count * (stability.false_discovery_rate or 0):.2g} false among them: "
+        f"{count} {'columns hold' if count > 1 else 'column holds'} up under resampling "
+        f"(estimated false discovery rate {100 * (stability.false_discovery_rate or 0):.2g}%): "
         f"{listing(table.named(stability.stable), 12)}."
     )

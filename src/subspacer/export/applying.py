@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,14 @@ class Application:
                 f"The model was trained on {trained} unnamed columns; this has {width}."
             )
 
+    @cached_property
     def labels(self) -> np.ndarray:
-        return self.model[1:].predict(self._values)
+        """Predicting once is enough, unless a threshold decides."""
+        if self.probabilities is None or self.manifest["threshold"] is not None:
+            return self.model[1:].predict(self._values)
+        return np.array(self.manifest["classes"])[self.probabilities.argmax(axis=1)]
 
+    @cached_property
     def probabilities(self) -> np.ndarray | None:
         return (
             self.model[1:].predict_proba(self._values)
@@ -62,16 +68,9 @@ class Application:
 
     def predictions(self) -> pd.DataFrame:
         """One row per row read: the id if one was asked for, `prediction`, the probabilities."""
-        chances, classes = self.probabilities(), self.manifest["classes"]
-        plain = chances is not None and self.manifest["threshold"] is None
-        labels = (
-            np.array(classes)[chances.argmax(axis=1)]
-            if chances is not None and plain
-            else self.labels()
-        )
-        frame = pd.DataFrame({"prediction": labels})
-        if chances is not None:
-            frame[[f"probability_{label}" for label in classes]] = chances
+        frame = pd.DataFrame({"prediction": self.labels})
+        if self.probabilities is not None:
+            frame[[f"probability_{c}" for c in self.manifest["classes"]]] = self.probabilities
         if self.id_column is not None:
             name = self.raw.find(self.id_column, "--id")
             frame.insert(

@@ -31,22 +31,21 @@ def tree(sample: Sample, depth: int | None = None, leaf: int = 1) -> Any:
     return model(max_depth=depth, min_samples_leaf=leaf, random_state=sample.seed)
 
 
-@MODELS.add(scale="none", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)
-def random_forest(
-    sample: Sample, trees: int = 100, leaf: int = 1, features: float | str = "sqrt"
-) -> Any:
-    """A random forest."""
-    model = sample.pick(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
-    return model(trees, min_samples_leaf=leaf, max_features=features, random_state=sample.seed)
+def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
+    def build(
+        sample: Sample, trees: int = 100, leaf: int = 1, features: float | str = "sqrt"
+    ) -> Any:
+        model = sample.pick(classifier, regressor)
+        return model(trees, min_samples_leaf=leaf, max_features=features, random_state=sample.seed)
+
+    build.__name__ = name
+    MODELS.add(scale="none", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)(
+        build
+    )
 
 
-@MODELS.add(scale="none", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)
-def extra_trees(
-    sample: Sample, trees: int = 100, leaf: int = 1, features: float | str = "sqrt"
-) -> Any:
-    """Extremely randomised trees."""
-    model = sample.pick(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
-    return model(trees, min_samples_leaf=leaf, max_features=features, random_state=sample.seed)
+_add_forest("random_forest", ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
+_add_forest("extra_trees", ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
 
 
 @MODELS.add(

@@ -37,7 +37,7 @@ def best(trials: Sequence[Trial]) -> Trial:
     if ranked := leaderboard(trials):
         return ranked[0]
     if failed := [trial for trial in trials if trial.state == "failed"]:
-        raise UserError(f"Every trial failed, so there is no model. The first: {failed[0].reason}")
+        raise UserError(f"Every trial failed, so there is no model. The last: {failed[-1].reason}")
     raise UserError("No trial has finished yet. Run the study again.")
 
 

@@ -50,8 +50,7 @@ class Search:
         self._proposer = Proposer(brief.space, self.ledger)
         self._flying: list[tuple[Trial, Ticket[Trial]]] = []
         self.likely_refit_seconds, self._resumed_at = 0.0, len(trials)
-        # A fixed design that ran out of time is still owed.
-        settled = {t.design for t in trials if not (t.origin == "fixed" and t.state == "pruned")}
+        settled = {trial.design for trial in trials if not trial.cut_short}
         self._owed = [design for design in brief.fixed if design not in settled]
         for trial in trials:
             self.ledger.note_asked(trial)
@@ -63,6 +62,11 @@ class Search:
         if total is None:
             return np.inf
         return total - min(closing_count(self.arena.problem), max(total - fixed, 0) // 5)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the study has all its trials, and owes no fixed design."""
+        return len(self.trials) >= (self.brief.n_trials or np.inf) and not self._owed
 
     @property
     def has_result(self) -> bool:
@@ -77,7 +81,7 @@ class Search:
     ) -> None:
         """Run trials until the count or the deadline, which may move as the search learns.
 
-        From `pause` on, nothing new starts. No deadline applies before one trial has a score.
+        From `pause` on, nothing new starts. Until a trial has a score, none is cut short.
         """
         while True:
             now = deadline() if self.has_result else Deadline()
@@ -98,6 +102,8 @@ class Search:
 
     def close(self, deadline: Deadline, refit_seconds: float = np.inf) -> None:
         """Run the closing trials."""
+        if self._owed:  # They would take the places of designs that the user asked for.
+            return
         total = self.brief.n_trials
         first = int(min(self._explored, len(self.trials)))
         self._absorb(first)

@@ -67,9 +67,21 @@ class Store:
             cause = error.__cause__ or error
             raise UserError(
                 f"Cannot use the study database {redact(str(self._url))} "
-                f"({describe(getattr(cause, 'orig', cause))}). Check `storage` and the free disk "
-                "space, and run the command again; PostgreSQL needs the `postgres` extra."
+                f"({describe(getattr(cause, 'orig', cause))}). {self._advice(error)}"
             ) from None
+
+    def _advice(self, error: Exception) -> str:
+        url = str(self._url)
+        if url.startswith("sqlite"):
+            return "Check the path and the free disk space, and run the command again."
+        if not url.startswith("postgresql"):
+            return "Check `storage`. A PostgreSQL URL begins with postgresql://."
+        if isinstance(error, ImportError):
+            return "PostgreSQL needs Subspacer's `postgres` extra."
+        return (
+            "Check that the server is up and has that database, and give the password in "
+            "`storage`, PGPASSWORD or ~/.pgpass."
+        )
 
     def claim(self) -> bool:
         """On PostgreSQL, keep other machines off this study until `close`."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
@@ -43,7 +42,7 @@ def _forest_seconds(size: Size, spec: Spec) -> float:
     return spec.get("trees", 100) * per_tree * (1 if spec.name == "random_forest" else 0.3)
 
 
-def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
+def _add_forest(name: str) -> None:
     def rank(
         sample: Sample,
         trees: int = 100,
@@ -51,19 +50,16 @@ def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
         features: Any = "sqrt",
         leaf: int = 1,
     ) -> Scores:
-        """Impurity importance in a forest."""
-        forest = sample.pick(classifier, regressor)
-        model = forest(
-            trees, max_features=features, min_samples_leaf=leaf, random_state=sample.seed
-        )
-        return by_importance(sample, model, threshold)
+        """Impurity importance in the forest model of the same name."""
+        forest = Spec.of(name, trees=trees, features=features, leaf=leaf)
+        return by_importance(sample, sample.build(forest), threshold)
 
     rank.__name__ = name
     SELECTORS.add(most_rows=5000, seconds=_forest_seconds)(rank)
 
 
-_add_forest("extra_trees", ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor)
-_add_forest("random_forest", ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
+_add_forest("extra_trees")
+_add_forest("random_forest")
 
 
 @SELECTORS.add(

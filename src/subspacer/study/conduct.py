@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from subspacer.clock import Deadline
 from subspacer.data.folds import Fold, make_folds
@@ -17,7 +15,7 @@ from subspacer.engine.runner import Runner
 from subspacer.errors import FitError, UserError, describe
 from subspacer.evidence import estimate as estimates
 from subspacer.evidence import verdict
-from subspacer.evidence.baselines import baselines
+from subspacer.evidence.baselines import baseline_scores, baselines
 from subspacer.evidence.diagnostics import diagnostics
 from subspacer.evidence.features import DETAILED_COLUMNS, feature_table
 from subspacer.evidence.stability import Stability, stable_features
@@ -25,19 +23,14 @@ from subspacer.export.assembly import final_model, fit_core
 from subspacer.records import Estimate, Trial
 from subspacer.search import choice, closing
 from subspacer.search.loop import Search
+from subspacer.study.conclusion import Conclusion, Earlier
 
 # Shares of the time that is left when each stage begins.
 OPENING, BASELINES, STABILITY, NESTED = 0.1, 0.08, 0.08, 0.6
 # Shares of the whole budget that are kept back for after the search.
 REFIT, REFIT_AFTER_SAMPLING, CLOSING, BOOTSTRAP, IMPORTANCE = 0.15, 0.45, 0.03, 0.03, 0.04
 INNER_FOLDS, MOST_NESTED_TRIALS = 3, 36
-
-
-@dataclass(frozen=True)
-class Conclusion:
-    model: Any
-    features: pd.DataFrame
-    findings: dict[str, Any]
+MORE_TIME = 1.25
 
 
 class Conductor:
@@ -50,17 +43,22 @@ class Conductor:
         aside: Fold,
         deadline: Callable[[], Deadline],
         on_stage: Callable[[str], None],
+        earlier: Earlier,
     ) -> None:
         self.search, self.method, self.aside = search, method, aside
         self.deadline, self.on_stage = deadline, on_stage
         self.arena: Arena = search.arena
         self.runner: Runner = search.runner
         self.budget = deadline().left
+        # Evidence is gathered anew only with more time: less would thin it, and luck would move it.
+        self.earlier, self._builds_on = earlier, self.budget < MORE_TIME * earlier.budget
+        self._evidence_budget = earlier.budget if self._builds_on else self.budget
         self.estimate: Estimate | None = None
         self.held: estimates.HeldOut | None = None
         self.baselines: dict[str, float | None] = {}
         self.stability: Stability | None = None
         self.notes: list[str] = []
+        self._plots: dict[str, Any] = {}
         sampled = len(aside.train) < len(self.arena.whole.train) / 2
         self._refit_allowance = self.budget * (REFIT_AFTER_SAMPLING if sampled else REFIT)
         # A holdout fits the winner a second time, on the search's rows.
@@ -102,20 +100,38 @@ class Conductor:
         return deadline.earlier(kept + self._evidence_seconds())
 
     def _before_the_winner(self) -> None:
+        arena, nests = self.arena, self.method == "nested"
+        carried = nests and self._builds_on and self._carry_over()
         self.on_stage("baselines")
-        self.baselines = baselines(self.arena, self.runner, self.deadline().share(BASELINES))
+        plain = {} if carried else baselines(arena, self.runner, self.deadline().share(BASELINES))
         self.on_stage("stability")
         self.stability = stable_features(
-            self.arena.problem, self.runner, self.deadline().share(STABILITY)
+            arena.problem, self.runner, self.deadline().share(STABILITY)
         )
-        if self.method == "nested":
+        if nests and not carried:
             self.on_stage("nesting")
             try:
                 self.estimate, self.held = estimates.nested(
-                    self.arena, self.runner, self._search_within, self.deadline().share(NESTED)
+                    arena, self.runner, self._search_within, self.deadline().share(NESTED)
                 )
             except FitError as error:
-                self.notes.append(f"No estimate: {describe(error)}.")
+                self._fall_back(error)
+        # Where the time allowed only some outer folds, the baselines are scored on just those.
+        rows = self.held.rows if self.held else arena.rows
+        self.baselines = self.baselines or baseline_scores(arena.table, plain, rows)
+
+    def _carry_over(self, winner: Trial | None = None) -> bool:
+        """Take over the last run's estimate with its baselines and plots, if it still holds."""
+        if not (estimate := self.earlier.estimate(winner)):
+            return False
+        findings, self._evidence_budget = self.earlier.findings, self.earlier.budget
+        self.estimate, self.baselines = estimate, findings["baselines"]
+        self._plots = findings["diagnostics"]
+        return True
+
+    def _fall_back(self, error: FitError, winner: Trial | None = None) -> None:
+        if not self._carry_over(winner):
+            self.notes.append(f"No estimate: {describe(error)}.")
 
     def _search_within(self, outer: Fold, deadline: Deadline) -> Trial:
         """A search that knows nothing of the main one, nor of the outer fold's test rows."""
@@ -166,26 +182,31 @@ class Conductor:
                 estimates.bootstrap(self.arena, rivals, pool, limit), self._last_moment()
             )
 
+    def _diagnostics(self, winner: Trial) -> dict[str, Any]:
+        arena, limit = self.arena, self.deadline().earlier(-0.5)
+        try:
+            held = self.held or estimates.first_repeat(
+                arena, self.runner.run(arena.out_of_fold(winner), limit)
+            )
+        except FitError:
+            return {}
+        hard = bool(winner.combiner and winner.combiner.hard)
+        plots = diagnostics(arena.table, held, probabilities=not hard)
+        return plots | {"honest": self.held is not None}
+
     def _conclude(self, winner: Trial, model: Any) -> Conclusion:
         arena, table, thorough = self.arena, self.arena.table, self.method != "none"
         try:
             self._estimate_afterwards(winner)
         except FitError as error:
-            self.notes.append(f"No estimate: {describe(error)}.")
-        fit = partial(fit_core, arena.problem, winner) if thorough else None
+            self._fall_back(error, winner)
+        known = self.earlier.importances(winner) if self._builds_on else {}
+        fit = partial(fit_core, arena.problem, winner) if thorough and not known else None
         features, index = feature_table(
-            arena, self.runner, winner, self.stability, fit, self.deadline()
+            arena, self.runner, winner, self.stability, fit, known, self.deadline()
         )
-        plots: dict[str, Any] = {}
-        with suppress(FitError):
-            held = self.held or estimates.first_repeat(
-                arena,
-                self.runner.run(arena.out_of_fold(winner), self.deadline().earlier(-0.5)),
-            )
-            plots = diagnostics(
-                table, held, probabilities=not (winner.combiner and winner.combiner.hard)
-            )
-            plots["honest"] = self.held is not None
+        if thorough and features["importance"].isna().all():
+            self.notes.append("No importances were measured. A larger `time_budget` allows them.")
         sentences = ["No estimate was made. The search's own score flatters the winner."]
         if self.estimate:
             sentences = verdict.on_score(table, self.estimate, self.baselines)
@@ -198,11 +219,12 @@ class Conductor:
             "winner": winner.number,
             "estimate": self.estimate and asdict(self.estimate),
             "baselines": self.baselines,
+            "evidence_budget": self._evidence_budget if self._evidence_budget < np.inf else None,
             "stable_features": table.named(stability.stable if stability else []),
             "false_discovery_rate": stability and stability.false_discovery_rate,
             "stability_index": index,
             "feature_table": json.loads(features[:DETAILED_COLUMNS].to_json(orient="records")),
-            "diagnostics": plots,
+            "diagnostics": self._plots or self._diagnostics(winner),
             "verdict": sentences + [verdict.on_features(table, stability)] * thorough,
             "notes": self.notes,
         }

@@ -39,7 +39,10 @@ class StudyFolder:
     @classmethod
     def find(cls, name: str | None, root: Path = ROOT) -> "StudyFolder":
         if not (folders := {folder.name: folder for folder in cls.all(root)}):
-            raise UserError(f"There is no study in {root}/. Start one with `subspacer run`.")
+            raise UserError(
+                f"There is no study in {root}/. Start one with `subspacer run`. "
+                "A study in a shared database needs one run here too, which brings its table."
+            )
         if name is not None and name not in folders:
             raise UserError(f"There is no study {name!r}. {suggest(name, folders)}")
         return folders[name or next(iter(folders))]

@@ -85,6 +85,12 @@ class Outcome:
         states = [trial.state for trial in self.trials]
         ranked = choice.leaderboard(self.trials)
         winner = self.winner if ranked else None
+        # A design that was tried again is shown by its last try.
+        fixed = {trial.design: trial for trial in self.trials if trial.origin == "fixed"}.values()
+        owed = len(set(definition.settings.get("designs", ()))) - sum(
+            not t.cut_short for t in fixed
+        )
+        unfinished = [f"Fixed designs not finished: {owed}. Run the study again to go on."]
         return {
             "name": definition.name,
             "task": table.task.kind,
@@ -113,16 +119,17 @@ class Outcome:
             "smallest": _brief(choice.smallest(self.trials)) if winner else None,
             "leaderboard": [_brief(trial) for trial in ranked[:LEADERBOARD_LENGTH]],
             "fixed_designs": [
-                _brief(trial) | {"member_scores": [chosen.score for chosen in trial.members]}
-                for trial in self.trials
-                if trial.origin == "fixed"
+                _brief(trial)
+                | {"member_scores": [chosen.score for chosen in trial.members]}
+                | {"state": trial.state, "reason": trial.reason}
+                for trial in fixed
             ],
             "verdict": findings.get(
                 "verdict",
                 ["The last run did not reach its end, so there is no estimate. Run it again."],
             ),
             "ignored": {column.name: column.reason for column in table.ignored},
-            "notes": [*table.notes, *findings.get("notes", [])],
+            "notes": [*table.notes, *findings.get("notes", []), *unfinished * (owed > 0)],
         }
 
 

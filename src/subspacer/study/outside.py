@@ -32,13 +32,13 @@ def evaluate_outside(path: Path, source: str, settings: Settings) -> dict[str, A
     groups, _, weights = roles(raw, options, Labels(truth, task.kind))
     y, labels = np.zeros(len(truth), dtype=np.intp if classes else float), None
     if classes:
-        y[rows], labels = _codes(truth[rows], classes), _codes(applied.labels()[rows], classes)
-        chances = applied.probabilities()
+        y[rows], labels = _codes(truth[rows], classes), _codes(applied.labels[rows], classes)
+        chances = applied.probabilities
         if chances is None and task.reads != "labels":
             raise UserError(f"A hard vote gives no probabilities, which {scoring} needs.")
         output = task.ideal(labels) if chances is None else chances[rows]
     else:
-        y[rows], output = truth[rows], applied.labels()[rows, None]
+        y[rows], output = truth[rows], applied.labels[rows, None]
     table = Table(np.empty((len(y), 0)), (), y, task, rows, groups=groups, weights=weights)
     found = with_interval(
         table, HeldOut(rows, output, labels, np.zeros(len(rows), dtype=int)), 0, "outside", ""

@@ -1,6 +1,7 @@
 """The study function, behind both the command line and the search estimators."""
 
 import os
+import textwrap
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -11,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sklearn
 from threadpoolctl import threadpool_limits
 
+from subspacer import stock
 from subspacer.clock import Deadline
 from subspacer.data.folds import Fold, check_own_folds, own_folds
 from subspacer.data.guards import check_table
@@ -25,7 +26,6 @@ from subspacer.engine.executors import Workers, local_workers
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.workbench import Workbench
-from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.files import replacing
 from subspacer.progress import Progress
@@ -35,7 +35,8 @@ from subspacer.search.space import Space
 from subspacer.search.store import Store
 from subspacer.settings import Settings
 from subspacer.study import definition as definitions
-from subspacer.study.conduct import Conclusion, Conductor
+from subspacer.study.conclusion import Conclusion, Earlier
+from subspacer.study.conduct import Conductor
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder, already_running
 from subspacer.study.outcome import Outcome
@@ -80,7 +81,7 @@ def run_study(
     folds = given or folds
     folder = StudyFolder(root.resolve(), name) if root else None
     with ExitStack() as stack:
-        for context in (without_autolog(), stock_settings(), threadpool_limits(1)):
+        for context in (without_autolog(), stock.settings(), threadpool_limits(1)):
             stack.enter_context(context)
         if folder:
             stack.enter_context(folder.locked())
@@ -129,11 +130,11 @@ def run_study(
         )
         on_stage = progress.on_stage if progress else lambda stage: None
         try:
-            conclusion = _earlier_conclusion(store, folder, trials, n_trials)
-            conclusion = (
-                conclusion
-                or Conductor(search, definition.estimate, aside, deadline, on_stage).conduct()
-            )
+            earlier = Earlier.load(store, folder)
+            settled = search.finished and earlier.findings.get("trials") == len(trials)
+            conclusion = (settled and earlier.conclusion) or Conductor(
+                search, definition.estimate, aside, deadline, on_stage, earlier
+            ).conduct()
             store.flush()
             outcome = Outcome(definition, problem, search.trials, conclusion.findings)
             outcome.findings["seconds"] = time.monotonic() - started
@@ -148,11 +149,6 @@ def run_study(
                 tracker.finish("KILLED" if stopped else "FAILED", patience=3 if stopped else 30)
             raise
         return Result(outcome, conclusion.model, conclusion.features, store.study, folder)
-
-
-def stock_settings() -> Any:
-    """scikit-learn's global options, whatever the user's program has set them to."""
-    return sklearn.config_context(transform_output="default", enable_metadata_routing=False)
 
 
 def _workers(problem: Problem, settings: Settings) -> Workers:
@@ -212,31 +208,6 @@ def _heading(folder: StudyFolder, definition: Definition, settings: Settings) ->
     )
 
 
-def _earlier_conclusion(
-    store: Store, folder: StudyFolder | None, trials: list[Trial], n_trials: int | None
-) -> Conclusion | None:
-    """A study that has all its trials and has been concluded need not be again."""
-    findings = store.read("findings") or {}
-    cut_short = {t.design for t in trials if t.origin == "fixed"} - {
-        t.design for t in trials if t.state != "pruned"
-    }
-    if (
-        not folder
-        or cut_short
-        or len(trials) < (n_trials or np.inf)
-        or findings.get("trials") != len(trials)
-    ):
-        return None
-    try:
-        model, manifest = bundle.load(folder / "best.pkl")
-        features = pd.read_parquet(folder / "features.parquet")
-    except (UserError, OSError):
-        return None
-    return (
-        Conclusion(model, features, findings) if manifest["trial"] == findings["winner"] else None
-    )
-
-
 def _publish(
     outcome: Outcome, conclusion: Conclusion, store: Store, folder: StudyFolder, tracker: Tracker
 ) -> Outcome:
@@ -262,6 +233,10 @@ def _publish(
     ]
     known = {key: value for key, value in metrics.items() if value is not None}
     if trouble := tracker.finish("FINISHED", known, files, (folder / "best.pkl", manifest), 120):
-        note = f"MLflow is behind ({trouble}). Nothing is lost: run the same command to catch up."
+        note = (
+            f"MLflow is behind{', and the model is not registered' * tracker.registers} "
+            f"({textwrap.shorten(trouble, 160)}). "
+            "Nothing is lost: run the same command to catch up."
+        )
         return replace(outcome, findings=findings | {"notes": [*findings["notes"], note]})
     return outcome

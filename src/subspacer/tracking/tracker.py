@@ -53,7 +53,7 @@ def without_autolog() -> Iterator[None]:
 
 class Tracker:
     def __init__(self, heading: Heading, problem: Problem, earlier: Sequence[Trial]) -> None:
-        self._problem = problem
+        self._problem, self.registers = problem, bool(heading.register)
         self._best: float | None = None
         # A fork would inherit the user's MLflow state and open database connections.
         fresh = "mlflow" in sys.modules

@@ -1,0 +1,58 @@
+"""What a run concludes, and what a later run of the same study takes over from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from subspacer.errors import UserError
+from subspacer.export import bundle
+from subspacer.records import Estimate, Trial
+from subspacer.search.store import Store
+from subspacer.study.folder import StudyFolder
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    model: Any
+    features: pd.DataFrame
+    findings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The findings of the last run that reached its end, and its conclusion if that is here."""
+
+    findings: dict[str, Any] = field(default_factory=dict)
+    conclusion: Conclusion | None = None
+
+    @classmethod
+    def load(cls, store: Store, folder: StudyFolder | None) -> "Earlier":
+        if not folder or not (findings := store.read("findings")):
+            return cls()
+        try:
+            model, manifest = bundle.load(folder / "best.pkl")
+            features = pd.read_parquet(folder / "features.parquet")
+        except (UserError, OSError):
+            return cls(findings)
+        agree = manifest["trial"] == findings["winner"]
+        return cls(findings, Conclusion(model, features, findings) if agree else None)
+
+    @property
+    def budget(self) -> float:
+        """The seconds of the run that made the estimate."""
+        return self.findings.get("evidence_budget") or self.findings.get("seconds", 0.0)
+
+    def estimate(self, winner: Trial | None = None) -> Estimate | None:
+        """A nested estimate is of the search as a whole; any other holds for its winner alone."""
+        stored = self.findings.get("estimate")
+        holds = stored and (stored["method"] == "nested" or self._chose(winner))
+        return Estimate(**stored) if stored and holds else None
+
+    def importances(self, winner: Trial) -> dict[str, float]:
+        if not (self.conclusion and self._chose(winner)):
+            return {}
+        return self.conclusion.features.set_index("feature")["importance"].dropna().to_dict()
+
+    def _chose(self, winner: Trial | None) -> bool:
+        return winner is not None and winner.number == self.findings.get("winner")
