@@ -213,3 +213,13 @@ def test_racing_stops_only_the_hopeless():
     go_on = race_against(Trial(None, "fixed", fold_scores=(0.90, 0.88, 0.91, 0.90, 0.89)))
     assert go_on(np.array([0.88, 0.87]))
     assert not go_on(np.array([0.6, 0.62]))
+
+
+@pytest.mark.parametrize("values", ["normal", "mostly zero"])
+def test_ties_do_not_make_the_first_columns_stable(values):
+    """On so few rows, small trees leave most columns with the same importance of zero."""
+    X, y = noise(0, 24, 6000)
+    if values == "mostly zero":
+        X = np.eye(24)[:, np.arange(6000) % 24]
+    arena, runner, _ = engine(X, y, "binary")
+    assert stable_features(arena.problem, runner, Deadline()).stable == []

@@ -77,9 +77,10 @@ class Workbench:
         return fit_encoding(self.block(rows, columns), kinds, scale, may_meet_gaps=True)[0]
 
     def encode(self, fold: Fold, columns: np.ndarray, scale: str) -> Encoded:
+        """The columns come out in the table's order, whatever order they are named in."""
         width = self.problem.width
         if len(fold.train) * width > SHARED_CELLS:
-            return self._encode(fold, columns, scale)
+            return self._encode(fold, np.sort(columns), scale)
         with self._lock:
             if (whole := self._encoded.get((fold.key, scale))) is None:
                 whole = self._encode(fold, np.arange(width), scale)
@@ -108,7 +109,7 @@ class Workbench:
     def _products(self, fold: Fold, ranked: np.ndarray, scale: str) -> np.ndarray:
         def make() -> np.ndarray:
             prefix = gram.shared_prefix(len(ranked))
-            rest = self.encode(fold, np.sort(ranked[prefix:]), scale)
+            rest = self.encode(fold, ranked[prefix:], scale)
             products = gram.products(rest.train, rest.test)
             return products + self._products(fold, ranked[:prefix], scale) if prefix else products
 
@@ -145,7 +146,7 @@ class Workbench:
         return Sample(encoded.train, y, weights, classes, seed, splits, build, categorical), present
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
-        """Order `columns`. A column counts as its best dummy, and a tie goes to the first name."""
+        """Order `columns`. A column counts as its best dummy, and a tie goes to the earlier."""
         method, options = self.problem.selector(selector), selector.without(*SELECTORS.shared)
         if method.composite:
 

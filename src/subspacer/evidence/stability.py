@@ -95,13 +95,14 @@ class _Halves(Need):
         decoyed, unit = Workbench(problem), units(problem.table, np.arange(len(self.fold.train)))
         counts, best = np.zeros(problem.width), int(np.ceil(problem.width**0.5))
         for pair in range(self.first, self.first + HALVES_PER_JOB, 2):
-            side = np.random.default_rng([seed, pair]).permutation(unit.max() + 1)[unit] % 2
+            random = np.random.default_rng([seed, pair])
+            side = random.permutation(unit.max() + 1)[unit] % 2
             for half in (0, 1):
                 fold = Fold.whole(np.flatnonzero(side == half))
                 if np.ptp(problem.table.y[fold.train]):
-                    counts[
-                        decoyed.rank(fold, self.spec, np.arange(problem.width)).order[:best]
-                    ] += 1
+                    # Ties go by this order. A fixed one would lift the same columns every time.
+                    columns = random.permutation(problem.width)
+                    counts[decoyed.rank(fold, self.spec, columns).order[:best]] += 1
         return (counts,)
 
 

@@ -59,7 +59,8 @@ def _lightgbm_seconds(size: Size, spec: Spec) -> float:
     columns = size.columns * spec.get("features", 0.7)
     histograms = 6e-9 * leaves * columns * min(size.rows / 3, spec.get("bins", 255))
     per_round = 4e-5 + histograms + size.rows * (1.5e-8 + 3e-10 * columns * np.log2(leaves + 1))
-    return 3e-3 + 5e-8 * size.cells + _likely_rounds(size, spec, 0.05) * size.outputs * per_round
+    binning = 3e-5 * size.columns + 5e-8 * size.cells
+    return 3e-3 + binning + _likely_rounds(size, spec, 0.05) * size.outputs * per_round
 
 
 @MODELS.add(
@@ -104,6 +105,8 @@ def lightgbm(
         max_bin=bins,
         min_data_per_group=int(np.clip(rows // 100, 5, 100)),
         importance_type="gain",
+        # Looking for sparse columns to bundle would take most of a fit on so many.
+        enable_bundle=sample.X.shape[1] <= MOST_COLUMNS,
         force_col_wise=True,  # Its own choice goes by a stopwatch, and so would the result.
         random_state=sample.seed,
         n_jobs=1,

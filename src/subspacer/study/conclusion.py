@@ -11,6 +11,16 @@ from subspacer.records import Estimate, Trial
 from subspacer.search.store import Store
 from subspacer.study.folder import StudyFolder
 
+FINDINGS_FORMAT = 2
+TIES_NOTE = (
+    "The stable features are from Subspacer 0.1, which on few rows and thousands of columns could "
+    "list the first columns by mistake. Run the study again to test them anew."
+)
+
+
+def outdated(findings: dict[str, Any]) -> bool:
+    return findings.get("format", 1) < FINDINGS_FORMAT
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -28,7 +38,7 @@ class Earlier:
 
     @classmethod
     def load(cls, store: Store, folder: StudyFolder | None) -> "Earlier":
-        if not folder or not (findings := store.read("findings")):
+        if not folder or outdated(findings := store.read("findings") or {}):
             return cls()
         try:
             model, manifest = bundle.load(folder / "best.pkl")

@@ -23,7 +23,7 @@ from subspacer.export.assembly import final_model, fit_core
 from subspacer.records import Estimate, Trial
 from subspacer.search import choice, closing
 from subspacer.search.loop import Search
-from subspacer.study.conclusion import Conclusion, Earlier
+from subspacer.study.conclusion import FINDINGS_FORMAT, Conclusion, Earlier
 
 # Shares of the time that is left when each stage begins.
 OPENING, BASELINES, STABILITY, NESTED = 0.1, 0.08, 0.08, 0.6
@@ -215,6 +215,7 @@ class Conductor:
             sentences.append(verdict.POOL_PREFERRED)
         stability = self.stability
         findings = {
+            "format": FINDINGS_FORMAT,
             "trials": len(self.search.trials),
             "winner": winner.number,
             "estimate": self.estimate and asdict(self.estimate),

@@ -18,6 +18,7 @@ from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Trial
 from subspacer.report.page import write_report
 from subspacer.search import choice
+from subspacer.study.conclusion import TIES_NOTE, outdated
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
 
@@ -85,12 +86,6 @@ class Outcome:
         states = [trial.state for trial in self.trials]
         ranked = choice.leaderboard(self.trials)
         winner = self.winner if ranked else None
-        # A design that was tried again is shown by its last try.
-        fixed = {trial.design: trial for trial in self.trials if trial.origin == "fixed"}.values()
-        owed = len(set(definition.settings.get("designs", ()))) - sum(
-            not t.cut_short for t in fixed
-        )
-        unfinished = [f"Fixed designs not finished: {owed}. Run the study again to go on."]
         return {
             "name": definition.name,
             "task": table.task.kind,
@@ -122,15 +117,29 @@ class Outcome:
                 _brief(trial)
                 | {"member_scores": [chosen.score for chosen in trial.members]}
                 | {"state": trial.state, "reason": trial.reason}
-                for trial in fixed
+                for trial in self._fixed
             ],
             "verdict": findings.get(
                 "verdict",
                 ["The last run did not reach its end, so there is no estimate. Run it again."],
             ),
             "ignored": {column.name: column.reason for column in table.ignored},
-            "notes": [*table.notes, *findings.get("notes", []), *unfinished * (owed > 0)],
+            "notes": self._notes(),
         }
+
+    @property
+    def _fixed(self) -> list[Trial]:
+        """The last try of each fixed design."""
+        return list({t.design: t for t in self.trials if t.origin == "fixed"}.values())
+
+    def _notes(self) -> list[str]:
+        notes = [*self.problem.table.notes, *self.findings.get("notes", [])]
+        listed = len(set(self.definition.settings.get("designs", ())))
+        if (owed := listed - sum(not trial.cut_short for trial in self._fixed)) > 0:
+            notes.append(f"Fixed designs not finished: {owed}. Run the study again to go on.")
+        if self.findings.get("stable_features") and outdated(self.findings):
+            notes.append(TIES_NOTE)
+        return notes
 
 
 def _brief(trial: Trial) -> dict[str, Any]:
