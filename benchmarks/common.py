@@ -10,7 +10,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
+from pyarrow import Table, csv
 
 COMMAND = [sys.executable, "-m", "subspacer"]
 
@@ -21,6 +24,17 @@ class Measured:
     output: str
     total_gb: float
     largest_gb: float
+
+
+def table(rows, columns, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, columns)).round(4)
+    signal = X[:, :5].sum(axis=1) + X[:, 0] * X[:, 1] + random.normal(size=rows)
+    return pd.DataFrame(X).add_prefix("x").assign(target=(signal > 0).astype(int))
+
+
+def write_table(folder, *shape):
+    csv.write_csv(Table.from_pandas(table(*shape)), str(Path(folder, "t.csv")))
 
 
 def measure(arguments, folder, command=COMMAND):
@@ -34,7 +48,7 @@ def measure(arguments, folder, command=COMMAND):
         total = largest = looked = 0
         while process.poll() is None:
             time.sleep(0.005)
-            if time.perf_counter() - looked > 0.5:
+            if time.perf_counter() - looked > min(0.5, (looked - start) / 10):
                 with suppress(psutil.Error):
                     sizes = [
                         p.memory_full_info() for p in [process, *process.children(recursive=True)]
@@ -75,8 +89,15 @@ def timed(function, *arguments, **keywords):
     return time.perf_counter() - start, result
 
 
+def explain_if_asked():
+    if {"-h", "--help"} & set(sys.argv):
+        print(sys.modules["__main__"].__doc__)
+        sys.exit()
+
+
 def run_parts(parts):
     """Run the parts named on the command line, or all."""
+    explain_if_asked()
     for name in [word for word in sys.argv[1:] if word in parts] or parts:
         print(f"\n== {name}", flush=True)
         parts[name]()

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import measure, query, same_trials, start
+from common import explain_if_asked, measure, query, same_trials, start
 from sklearn.datasets import load_wine
 
 KILLS, TRIALS = 30, 60
@@ -49,4 +49,5 @@ def main():
 
 
 if __name__ == "__main__":
+    explain_if_asked()
     main()

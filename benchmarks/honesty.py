@@ -1,7 +1,7 @@
-"""Is the estimate right, and the feature list? Parts: noise, groups, signal, planted, cap.
+"""Is the estimate right, and the feature list?
 
-Default settings and a short budget on one core per run. `cap` needs a folder as the last
-argument, with tox_171.csv.gz and madelon.csv.gz in it.
+Parts: noise, few, many, groups, signal, planted, shuffled, cap. Default settings and a short budget
+on one core per run. The last two need a folder of tables, as for peers.py, as the last argument.
 """
 
 import sys
@@ -33,20 +33,42 @@ def over_seeds(function, count):
     return pd.DataFrame(Parallel(-1)(delayed(function)(seed) for seed in range(count)))
 
 
-def on_noise(copies, seeds):
+def on_noise(rows, columns, seeds, copies=1):
     def one(seed):
-        random, patient = np.random.default_rng(seed), np.repeat(np.arange(80), copies)
-        X = random.normal(size=(80, 2000))[patient] + random.normal(0, 0.1, (len(patient), 2000))
-        found = search(X, patient % 2, patient if copies > 1 else None)
-        return found.estimate_ | {"own": found.best_score_, "stable": len(found.stable_features_)}
+        random, patient = np.random.default_rng(seed), np.repeat(np.arange(rows), copies)
+        X = random.normal(size=(rows, columns))[patient]
+        X += random.normal(0, 0.1, X.shape)
+        return search(X, patient % 2, patient if copies > 1 else None)
+
+    against_chance(one, seeds)
+
+
+def shuffled():
+    """Real columns are correlated, which decoys are not."""
+    for name in ("colon", "tox_171", "warpar10p"):
+        X = pd.read_csv(Path(sys.argv[-1], f"{name}.csv.gz")).drop(columns="target")
+
+        def one(seed, X=X):
+            return search(X, np.random.default_rng(seed).permutation(len(X)) % 2)
+
+        print(name, end=": ")
+        against_chance(one, 10)
+
+
+def against_chance(fitted, seeds):
+    def one(seed):
+        found = fitted(seed)
+        tested = found.feature_table_["frequency"].notna().all()
+        stable = len(found.stable_features_) if tested else None
+        return found.estimate_ | {"own": found.best_score_, "stable": stable}
 
     runs = over_seeds(one, seeds)
     print(
-        f"{seeds} seeds: mean estimate {runs['score'].mean():.3f}, "
+        f"{seeds} seeds, {runs['method'][0]}: mean estimate {runs['score'].mean():.3f}, "
         f"search's own {runs['own'].mean():.3f}; "
         f"interval holds 0.5 in {((runs['low'] <= 0.5) & (runs['high'] >= 0.5)).sum()}, "
         f"mean width {(runs['high'] - runs['low']).mean():.2f}; "
-        f"no stable feature in {(runs['stable'] == 0).sum()}"
+        f"no stable feature in {(runs['stable'] == 0).sum()} of {runs['stable'].count()} tested"
     )
 
 
@@ -118,5 +140,10 @@ def cap():
 
 
 if __name__ == "__main__":
-    parts = {"noise": lambda: on_noise(1, 40), "groups": lambda: on_noise(3, 20)}
-    run_parts(parts | {part.__name__: part for part in (signal, planted, cap)})
+    parts = {
+        "noise": lambda: on_noise(80, 2000, 40),
+        "few": lambda: on_noise(30, 10_000, 20),
+        "many": lambda: on_noise(2000, 50, 20),
+        "groups": lambda: on_noise(80, 2000, 20, copies=3),
+    }
+    run_parts(parts | {part.__name__: part for part in (signal, planted, shuffled, cap)})

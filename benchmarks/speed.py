@@ -1,19 +1,32 @@
-"""Subspacer beside plain scikit-learn. Parts: study, design, predict, mutual_info, start."""
+"""Subspacer beside plain scikit-learn. Parts: study, design, predict, mutual_info, wide, start."""
 
 import sys
 import tempfile
+import warnings
 from functools import partial
 
 import numpy as np
 from common import measure, run_parts, stored_trials, timed
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import VotingClassifier
-from sklearn.feature_selection import RFE, SelectKBest, f_classif, mutual_info_classif
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.feature_selection import (
+    RFE,
+    SelectFromModel,
+    SelectKBest,
+    f_classif,
+    mutual_info_classif,
+)
+from sklearn.linear_model import Lasso, LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
-from subspacer import SubspaceEnsembleClassifier, SubspaceSelector
+from subspacer import SubspaceEnsembleClassifier, SubspaceSearchClassifier, SubspaceSelector
+from subspacer.selectors import SELECTORS as SELECTOR_METHODS
 
 SHAPE = {
     "n_samples": 1000,
@@ -112,6 +125,51 @@ def mutual_info():
     )
 
 
+def wide():
+    """Five folds of sweeps whose members can share work, against the members one by one."""
+    rows, labels = make_classification(200, 5000, n_informative=50, random_state=0)
+    folds, ks = list(StratifiedKFold(5).split(rows, labels)), [500, 1000, 1500, 2000, 3000, 5000]
+
+    def sparse(name, option, plain):
+        values = SELECTOR_METHODS[name].ladders[option]
+        design = {
+            "selectors": [f"{name}({option}={v})" for v in values],
+            "k": 20,
+            "model": "linear",
+        }
+        top = partial(SelectFromModel, max_features=20, threshold=-np.inf)
+        return design, [(top(plain(**{option: v})), LogisticRegression()) for v in values]
+
+    def nested(ks, models):
+        members = [(SelectKBest(k=k), plain) for k in ks for plain in models.values()]
+        return {"k": list(ks), "model": list(models)}, members
+
+    strengths = (0.1, 1, 10, 100)
+    sweeps = {
+        "lasso, 9 alphas": sparse("lasso", "alpha", Lasso),
+        "l1_svc, 7 Cs": sparse("l1_svc", "C", partial(LinearSVC, penalty="l1", dual=False)),
+        "svc, 6 ks x 4 Cs": nested(ks, {f"svc(C={C})": SVC(C=C) for C in strengths}),
+        "svc, 30 neighbouring ks": nested(range(2001, 2031), {"svc": SVC()}),
+        "linear, 6 ks x 4 alphas": nested(
+            ks, {f"linear(alpha={a})": LogisticRegression(C=1 / a, max_iter=300) for a in strengths}
+        ),
+        "lda, 3 ks": nested(ks[:3], {"lda": LinearDiscriminantAnalysis("lsqr", "auto")}),
+    }
+    for name, (design, members) in sweeps.items():
+        search = SubspaceSearchClassifier(
+            designs=[design], cv=folds, estimate="none", calibrate=False, n_jobs=1
+        )
+        fast = min(timed(search.fit, rows, labels)[0] for _ in range(2))
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            slow = sum(
+                timed(
+                    cross_val_score, make_pipeline(StandardScaler(), *steps), rows, labels, cv=folds
+                )[0]
+                for steps in members
+            )
+        print(f"{name}: ours {fast:.2f} s, plain {slow:.2f} s: {slow / fast:.1f}x", flush=True)
+
+
 def start():
     with tempfile.TemporaryDirectory() as folder:
         ours = min(measure("--help", folder).seconds for _ in range(5))
@@ -122,4 +180,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_parts({part.__name__: part for part in (study, design, predict, mutual_info, start)})
+    run_parts({part.__name__: part for part in (study, design, predict, mutual_info, wide, start)})

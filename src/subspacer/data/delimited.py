@@ -27,6 +27,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_LINES = 200
 HEAD_CHARACTERS = 300_000
 SNIFFED_CHARACTERS = 20_000
+WIDE = 1000
 
 
 def _only_file_in_zip(path: Path) -> IO[bytes]:
@@ -109,7 +110,10 @@ def read_delimited(path: Path, options: TableOptions, known: Collection[str]) ->
             na_values=list(cells.MISSING),
             decimal="," if decimal == "," != separator else ".",
             dtype=dict.fromkeys(as_text, object) or None,
+            low_memory=width < WIDE,
         )
+    if width >= WIDE:
+        frame = frame.copy()  # Merges its blocks: pandas visits them one by one, at every step.
     numbers = np.arange(skipped + 1, skipped + 1 + len(frame) + len(options.skip_lines))
     frame.index = numbers[~np.isin(numbers, options.skip_lines)][: len(frame)]
     if options.keep_empty_rows and (empty := frame.index[frame.isna().all(axis=1)]).size:
