@@ -170,22 +170,24 @@ def _stop_catboost(model: Any, train: Sample, check: Sample) -> int:
     return booster.tree_count_
 
 
+def _borders(rows: int) -> int:
+    """On few rows, CatBoost's usual 254 split points take twice the time and fit no better."""
+    return 64 if rows < EARLY_STOPPING_ROWS else 254
+
+
+def _catboost_seconds(size: Size, spec: Spec) -> float:
+    per_column = 2e-9 * size.rows + 2.4e-9 * _borders(size.rows) * 2 ** spec.get("depth", 6)
+    per_round = 2e-4 + 8e-8 * size.rows + size.columns * per_column
+    return 0.03 + _likely_rounds(size, spec, 0.05) * size.outputs * per_round
+
+
 @MODELS.add(
     scale="native",
     package="catboost",
     most_columns=MOST_COLUMNS,
     stop_early=_stop_catboost,
     ladders={"learning_rate": RATES[1:], "depth": (3, 4, 5, 6, 8)},
-    seconds=lambda size, spec: (
-        0.03
-        + _likely_rounds(size, spec, 0.05)
-        * size.outputs
-        * (
-            2e-4
-            + 8e-8 * size.rows
-            + size.columns * (2e-9 * size.rows + 6e-7 * 2 ** spec.get("depth", 6))
-        )
-    ),
+    seconds=_catboost_seconds,
 )
 def catboost(
     sample: Sample, learning_rate: float = 0.05, depth: int = 6, rounds: int | str = "auto"
@@ -198,6 +200,7 @@ def catboost(
         learning_rate=learning_rate,
         depth=depth,
         cat_features=tuple(sample.categorical) or None,
+        border_count=_borders(len(sample.y)),
         one_hot_max_size=16,
         max_ctr_complexity=1,
         random_seed=sample.seed,

@@ -90,7 +90,10 @@ class Conductor:
     def _evidence_seconds(self) -> float:
         if self.method == "none" or not self.search.brief.timed:
             return 0.0
-        return self.budget * (IMPORTANCE + BOOTSTRAP * (self.method != "nested"))
+        # Importances need the winner fitted once more, which a short budget's share cannot cover.
+        once_more = min(self.search.likely_refit_seconds + 0.2, 1.2, 0.2 * self.budget)
+        importance = max(IMPORTANCE * self.budget, once_more)
+        return importance + BOOTSTRAP * self.budget * (self.method != "nested")
 
     def _end_of_search(self) -> Deadline:
         if not (deadline := self.deadline()).timed:
