@@ -1,7 +1,7 @@
 """Is the estimate right, and the feature list?
 
-Parts: noise, few, many, groups, signal, planted, shuffled, cap. Default settings and a short budget
-on one core per run. The last two need a folder of tables, as for peers.py, as the last argument.
+Parts: noise, few, many, groups, drift, signal, planted, shuffled, cap. Each run has default
+settings and a short budget on one core. The last two parts need a folder of tables, named last.
 """
 
 import sys
@@ -43,6 +43,25 @@ def on_noise(rows, columns, seeds, copies=1):
     against_chance(one, seeds)
 
 
+def drift():
+    def one(seed):
+        walks = np.random.default_rng(seed).normal(size=(300, 51)).cumsum(axis=0)
+        X = pd.DataFrame(walks[:, 1:]).add_prefix("x").assign(t=range(300))
+        found = search(X, walks[:, 0], kind=SubspaceSearchRegressor, time="t")
+        return {"stable": stable_count(found)}
+
+    print(listed(over_seeds(one, 20)))
+
+
+def stable_count(found):
+    tested = found.feature_table_["frequency"].notna().all()
+    return len(found.stable_features_) if tested else None
+
+
+def listed(runs):
+    return f"no stable feature in {(runs['stable'] == 0).sum()} of {runs['stable'].count()} tested"
+
+
 def shuffled():
     """Real columns are correlated, which decoys are not."""
     for name in ("colon", "tox_171", "warpar10p"):
@@ -58,17 +77,14 @@ def shuffled():
 def against_chance(fitted, seeds):
     def one(seed):
         found = fitted(seed)
-        tested = found.feature_table_["frequency"].notna().all()
-        stable = len(found.stable_features_) if tested else None
-        return found.estimate_ | {"own": found.best_score_, "stable": stable}
+        return found.estimate_ | {"own": found.best_score_, "stable": stable_count(found)}
 
     runs = over_seeds(one, seeds)
     print(
         f"{seeds} seeds, {runs['method'][0]}: mean estimate {runs['score'].mean():.3f}, "
         f"search's own {runs['own'].mean():.3f}; "
         f"interval holds 0.5 in {((runs['low'] <= 0.5) & (runs['high'] >= 0.5)).sum()}, "
-        f"mean width {(runs['high'] - runs['low']).mean():.2f}; "
-        f"no stable feature in {(runs['stable'] == 0).sum()} of {runs['stable'].count()} tested"
+        f"mean width {(runs['high'] - runs['low']).mean():.2f}; {listed(runs)}"
     )
 
 
@@ -146,4 +162,4 @@ if __name__ == "__main__":
         "many": lambda: on_noise(2000, 50, 20),
         "groups": lambda: on_noise(80, 2000, 20, copies=3),
     }
-    run_parts(parts | {part.__name__: part for part in (signal, planted, shuffled, cap)})
+    run_parts(parts | {part.__name__: part for part in (drift, signal, planted, shuffled, cap)})

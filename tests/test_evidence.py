@@ -9,6 +9,7 @@ from helpers import engine, mixed, numeric, quick_search
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from subspacer.clock import Deadline
 from subspacer.data.folds import make_folds, set_aside
@@ -223,3 +224,41 @@ def test_ties_do_not_make_the_first_columns_stable(values):
         X = np.eye(24)[:, np.arange(6000) % 24]
     arena, runner, _ = engine(X, y, "binary")
     assert stable_features(arena.problem, runner, Deadline()).stable == []
+
+
+def stable_among(X, y, **roles):
+    arena, runner, _ = engine(X, y, "regression", **roles)
+    return arena.table.named(stable_features(arena.problem, runner, Deadline()).stable)
+
+
+def test_columns_that_only_drift_are_seldom_stable():
+    """Decoys without the drift let ten or more through on each of these tables."""
+    listed = []
+    for subjects in (1, 2, 12):
+        random, rows = np.random.default_rng(subjects), np.arange(240)
+        walks = random.normal(size=(240 // subjects, 51)).cumsum(axis=0).repeat(subjects, axis=0)
+        walks += random.normal(size=walks.shape)
+        X = pd.DataFrame(walks[:, 1:]).add_prefix("x").assign(t=rows // subjects)
+        groups = rows % subjects if subjects > 1 else None
+        listed += stable_among(X, walks[:, 0], time="t", groups=groups)
+    assert len(listed) < 6
+
+
+def test_real_causes_are_stable_in_time_and_within_groups():
+    X, _ = noise(0, 240, 50)
+    y = X[:, :5].sum(axis=1)
+    X = pd.DataFrame(X).add_prefix("x").assign(t=np.arange(240))
+    for roles in ({"time": "t"}, {"groups": np.arange(240) // 4}):
+        stable = stable_among(X, y, **roles)
+        assert set(stable) >= {f"x{n}" for n in range(5)}
+        assert len(stable) <= 6
+
+
+def test_pls_beyond_the_rank_is_scored_and_exported_alike():
+    X, y = noise(2, 1040, 4)
+    X = np.tile(X + y[:, None], 50)
+    design = {"designs": [{"model": "pls(components=20)"}], "n_trials": None}
+    search = quick_search(**design).fit(X[:40], y[:40])
+    fresh = roc_auc_score(y[40:], search.predict_proba(X[40:])[:, 1])
+    assert fresh == pytest.approx(search.best_score_, abs=0.12)
+    assert fresh > 0.85

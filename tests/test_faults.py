@@ -3,6 +3,7 @@
 import pickle
 import signal
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -10,7 +11,18 @@ import numpy as np
 import psutil
 import pytest
 import sqlalchemy
-from helpers import QUICK, query, start, stored_trials, subspacer, wait_until, write_table
+from helpers import (
+    QUICK,
+    numeric,
+    query,
+    quick_search,
+    start,
+    stored_trials,
+    subspacer,
+    wait_until,
+    write_table,
+)
+from sklearn.naive_bayes import GaussianNB
 
 from subspacer.design import Design, Spec
 from subspacer.engine.cache import Cache
@@ -85,6 +97,7 @@ def test_a_shorter_run_keeps_the_evidence_of_a_longer_one():
     write_table()
     command = "run table.csv --target y --models linear --selectors anova --repeats 1 --json"
     first = subspacer(f"{command} --n-trials 1 --time-budget 200")
+    subspacer(f"{command} --n-trials 1 --time-budget 200")
     # With no time at all, the winner stays and nothing could be measured anew.
     second = subspacer(f"{command} --time-budget 0.01")
     assert first["feature_table"][0]["importance"] is not None
@@ -103,6 +116,23 @@ def test_a_fixed_design_that_timed_out_is_tried_again():
     summary = subspacer(f"{command} --json")
     assert [design["state"] for design in summary["fixed_designs"]] == ["complete"] * 2
     assert not summary["notes"]
+
+
+def test_an_estimate_that_lacked_a_fixed_design_is_made_anew():
+    class Stalls(GaussianNB):
+        def fit(self, X, y):
+            time.sleep(60 * Path("stall").exists())
+            return super().fit(X, y)
+
+    designs = [{"model": "dummy"}, {"model": Stalls()}]
+    settings = {"designs": designs, "n_trials": None, "folds": 2, "estimate": "nested", "name": "s"}
+    Path("stall").touch()
+    with pytest.warns(UserWarning) as notes:
+        first = quick_search(**settings, fit_timeout=1).fit(*numeric())
+    assert "may be far too low" in str(notes[0].message)
+    Path("stall").unlink()
+    second = quick_search(**settings).fit(*numeric())
+    assert first.estimate_["score"] < 0.6 < second.estimate_["score"]
 
 
 def test_fixed_designs_that_did_not_start_are_owed():

@@ -61,7 +61,9 @@ class Method:
         if self.only and self.only != task.kind:
             return f"serves {self.only} only, and this task is {task.kind}"
         if self.package and find_spec(self.package) is None:
-            return f"needs {self.package}: install Subspacer's `boost` extra, pip install -e '.[boost]'"
+            return (
+                f"needs {self.package}, from Subspacer's `boost` extra: pip install -e '.[boost]'"
+            )
         return ""
 
 

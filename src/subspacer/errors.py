@@ -39,5 +39,6 @@ def redact(text: str) -> str:
 
 
 def describe(error: BaseException) -> str:
-    text = str(error) if isinstance(error, FitError) else f"{type(error).__name__}: {error}"
+    ours = isinstance(error, FitError | UserError)
+    text = str(error) if ours else f"{type(error).__name__}: {error}"
     return redact(" ".join(text.split()))[:500]

@@ -113,6 +113,7 @@ class Problem:
             # Squaring would drown the small columns of an unscaled table in rounding error.
             and self.scale(model) in ("standard", "robust")
             and not model.get("whiten")
+            and model.get("alpha") != 0  # With no penalty, even rounding error is fitted.
         )
 
     def gives_margins(self, model: Spec) -> bool:

@@ -1,19 +1,19 @@
 """Which columns hold up under resampling, judged against shuffled decoys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from subspacer.clock import Deadline
 from subspacer.data.folds import Fold, units
-from subspacer.data.table import Table
 from subspacer.design import Spec
 from subspacer.engine.jobs import Need
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan, Runner
 from subspacer.engine.workbench import Workbench
+from subspacer.evidence.decoys import with_decoys
 from subspacer.files import digest
 
 LEAST_FREQUENCY = 0.7
@@ -54,27 +54,6 @@ def _copies(problem: Problem) -> int:
     return int(np.clip(600 // problem.size(0, problem.width).columns, 1, 25))
 
 
-def _with_decoys(problem: Problem, rows: np.ndarray) -> Table:
-    """Decoys move whole groups and stretches of time, so they are as lumpy as real columns."""
-    table = problem.table
-    random, unit = np.random.default_rng(problem.seed), units(table, rows)
-    values = np.tile(table.values[rows].T, (1 + _copies(problem), 1))
-    decoys, places = values[len(table.columns) :], np.argsort(unit, kind="stable")
-    for start in range(0, len(decoys), 1000):
-        block = decoys[start : start + 1000]
-        order = random.random((len(block), unit.max() + 1))[:, unit].argsort(axis=1)
-        block[:, places] = np.take_along_axis(block, order, axis=1)
-    return replace(
-        table,
-        values=values.T,
-        columns=table.columns * (len(values) // len(table.columns)),
-        y=table.y[rows],
-        groups=None if table.groups is None else table.groups[rows],
-        times=None if table.times is None else table.times[rows],
-        weights=table.weights_at(rows),
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class _Halves(Need):
     """How often each column and decoy is among the best, over some half-samples of the fold."""
@@ -89,7 +68,9 @@ class _Halves(Need):
         seed = bench.problem.seed
 
         def make() -> Problem:
-            return Problem(_with_decoys(bench.problem, self.fold.train), seed)
+            return Problem(
+                with_decoys(bench.table, self.fold.train, _copies(bench.problem), seed), seed
+            )
 
         problem = bench.remembered(("decoys", self.fold.train_key), make)
         decoyed, unit = Workbench(problem), units(problem.table, np.arange(len(self.fold.train)))

@@ -62,6 +62,14 @@ def lasso(sample: Sample, alpha: float = 0.01) -> Any:
 )
 def pls(sample: Sample, components: int = 5) -> Any:
     """Partial least squares."""
-    rows, columns = sample.X.shape
-    varying = int((sample.X[0] != sample.X).any(axis=0).sum())
-    return PLSRegression(max(1, min(components, rows - 1, columns, varying)), scale=False)
+    return PLSRegression(max(1, _rank_up_to(components, sample.X)), scale=False)
+
+
+def _rank_up_to(most: int, X: np.ndarray) -> int:
+    """Components beyond the rank would be fitted to rounding error, and ruin the predictions."""
+    shifted = X - X[0]
+    reach = np.sqrt(np.einsum("ij,ij->j", shifted, shifted))
+    # A few random mixtures of the columns have their rank, and cost less than all pairs.
+    mixtures = np.random.default_rng(0).normal(size=(len(reach), min(most, *X.shape) + 5))
+    sketch = shifted @ (mixtures / np.where(reach > 0, reach, np.inf)[:, None])
+    return min(most, int(np.linalg.matrix_rank(sketch, rtol=row_space.NEGLIGIBLE)))

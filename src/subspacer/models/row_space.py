@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 FEWEST_COLUMNS = 128
+NEGLIGIBLE = 1e-6  # A direction this much shorter than the longest is taken for rounding error.
 
 
 def pays_off(rows: int, columns: int) -> bool:
@@ -19,7 +20,7 @@ class RowSpace:
 
     def __init__(self, gram: np.ndarray) -> None:
         # With pivoting, Cholesky's method copes with centred columns and repeated rows.
-        factor, pivots, rank, _ = lapack.dpstrf(gram, lower=True)
+        factor, pivots, rank, _ = lapack.dpstrf(gram, NEGLIGIBLE**2 * gram.max(), lower=True)
         factor = np.tril(factor)[:, :rank]
         self.rows = factor[np.argsort(pivots)]
         self._anchors, self._triangle = pivots[:rank] - 1, factor[:rank]

@@ -50,8 +50,7 @@ class Search:
         self._proposer = Proposer(brief.space, self.ledger)
         self._flying: list[tuple[Trial, Ticket[Trial]]] = []
         self.likely_refit_seconds, self._resumed_at = 0.0, len(trials)
-        settled = {trial.design for trial in trials if not trial.cut_short}
-        self._owed = [design for design in brief.fixed if design not in settled]
+        self._unasked = self._owed()
         for trial in trials:
             self.ledger.note_asked(trial)
 
@@ -63,10 +62,18 @@ class Search:
             return np.inf
         return total - min(closing_count(self.arena.problem), max(total - fixed, 0) // 5)
 
+    def _owed(self) -> list[Design]:
+        settled = {trial.design for trial in self.trials if not trial.cut_short}
+        return [design for design in self.brief.fixed if design not in settled]
+
+    @property
+    def owes(self) -> bool:
+        """Whether some fixed design has not had a full try."""
+        return bool(self._owed())
+
     @property
     def finished(self) -> bool:
-        """Whether the study has all its trials, and owes no fixed design."""
-        return len(self.trials) >= (self.brief.n_trials or np.inf) and not self._owed
+        return len(self.trials) >= (self.brief.n_trials or np.inf) and not self.owes
 
     @property
     def has_result(self) -> bool:
@@ -102,7 +109,7 @@ class Search:
 
     def close(self, deadline: Deadline, refit_seconds: float = np.inf) -> None:
         """Run the closing trials."""
-        if self._owed:  # They would take the places of designs that the user asked for.
+        if self._unasked:  # They would take the places of designs that the user asked for.
             return
         total = self.brief.n_trials
         first = int(min(self._explored, len(self.trials)))
@@ -141,8 +148,8 @@ class Search:
 
     def _ask(self, deadline: Deadline, refit_seconds: float) -> bool:
         number, brief = len(self.trials) + len(self._flying), self.brief
-        if self._owed:
-            self._start(Trial(self._owed.pop(0), "fixed"))
+        if self._unasked:
+            self._start(Trial(self._unasked.pop(0), "fixed"))
             return True
         if number >= self._explored:
             return False

@@ -79,6 +79,7 @@ def lasso(
     """L1 regression. `alpha` is a number, "bic", or "cv" (over `alphas`, if given)."""
     if alpha == "bic":
         return _lasso_by_bic(sample)
+    alphas = alphas if isinstance(alphas, tuple) else (alphas,)
     for value in alphas if alpha == "cv" else [alpha]:
         _check_penalty("alpha", value, zero=True)
     shares, rows = sample.shares, len(sample.y)

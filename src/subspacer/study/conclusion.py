@@ -12,9 +12,9 @@ from subspacer.search.store import Store
 from subspacer.study.folder import StudyFolder
 
 FINDINGS_FORMAT = 2
-TIES_NOTE = (
-    "The stable features are from Subspacer 0.1, which on few rows and thousands of columns could "
-    "list the first columns by mistake. Run the study again to test them anew."
+OUTDATED_NOTE = (
+    "The stable features are from Subspacer 0.1, which could list noise on tables with few rows "
+    "and thousands of columns, with `time`, or with uneven groups. Run the study again."
 )
 
 
@@ -27,6 +27,14 @@ class Conclusion:
     model: Any
     features: pd.DataFrame
     findings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The seconds of the run that gathered the evidence, and whether those were its limit."""
+
+    seconds: float = 0.0
+    timed: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,8 @@ class Earlier:
         return cls(findings, Conclusion(model, features, findings) if agree else None)
 
     @property
-    def budget(self) -> float:
-        """The seconds of the run that made the estimate."""
-        return self.findings.get("evidence_budget") or self.findings.get("seconds", 0.0)
+    def effort(self) -> Effort:
+        return Effort(**self.findings.get("effort", {}))
 
     def estimate(self, winner: Trial | None = None) -> Estimate | None:
         """A nested estimate is of the search as a whole; any other holds for its winner alone."""

@@ -18,7 +18,7 @@ from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Trial
 from subspacer.report.page import write_report
 from subspacer.search import choice
-from subspacer.study.conclusion import TIES_NOTE, outdated
+from subspacer.study.conclusion import OUTDATED_NOTE, outdated
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
 
@@ -138,7 +138,7 @@ class Outcome:
         if (owed := listed - sum(not trial.cut_short for trial in self._fixed)) > 0:
             notes.append(f"Fixed designs not finished: {owed}. Run the study again to go on.")
         if self.findings.get("stable_features") and outdated(self.findings):
-            notes.append(TIES_NOTE)
+            notes.append(OUTDATED_NOTE)
         return notes
 
 

@@ -131,10 +131,8 @@ def run_study(
         on_stage = progress.on_stage if progress else lambda stage: None
         try:
             earlier = Earlier.load(store, folder)
-            settled = search.finished and earlier.findings.get("trials") == len(trials)
-            conclusion = (settled and earlier.conclusion) or Conductor(
-                search, definition.estimate, aside, deadline, on_stage, earlier
-            ).conduct()
+            conductor = Conductor(search, definition.estimate, aside, deadline, on_stage, earlier)
+            conclusion = conductor.conduct()
             store.flush()
             outcome = Outcome(definition, problem, search.trials, conclusion.findings)
             outcome.findings["seconds"] = time.monotonic() - started
