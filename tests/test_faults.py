@@ -105,20 +105,7 @@ def test_a_shorter_run_keeps_the_evidence_of_a_longer_one():
         assert second[key] == first[key], key
 
 
-def test_a_fixed_design_that_timed_out_is_tried_again():
-    write_table()
-    designs = '[[designs]]\nmodel = "linear"\n[[designs]]\nmodel = "random_forest(trees=300)"'
-    Path("s.toml").write_text(
-        f'data = "table.csv"\ntarget = "y"\nfolds = 2\nrepeats = 1\n{designs}'
-    )
-    command = "run s.toml --estimate none"
-    assert "fit_timeout" in subspacer(f"{command} --fit-timeout 0.000001", 2).stderr
-    summary = subspacer(f"{command} --json")
-    assert [design["state"] for design in summary["fixed_designs"]] == ["complete"] * 2
-    assert not summary["notes"]
-
-
-def test_an_estimate_that_lacked_a_fixed_design_is_made_anew():
+def test_a_fixed_design_that_timed_out_is_tried_and_assessed_again():
     class Stalls(GaussianNB):
         def fit(self, X, y):
             time.sleep(60 * Path("stall").exists())
@@ -130,9 +117,11 @@ def test_an_estimate_that_lacked_a_fixed_design_is_made_anew():
     with pytest.warns(UserWarning) as notes:
         first = quick_search(**settings, fit_timeout=1).fit(*numeric())
     assert "may be far too low" in str(notes[0].message)
+    assert "fit_timeout" in first.summary_["fixed_designs"][1]["reason"]
     Path("stall").unlink()
     second = quick_search(**settings).fit(*numeric())
     assert first.estimate_["score"] < 0.6 < second.estimate_["score"]
+    assert [design["state"] for design in second.summary_["fixed_designs"]] == ["complete"] * 2
 
 
 def test_fixed_designs_that_did_not_start_are_owed():
