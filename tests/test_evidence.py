@@ -175,7 +175,7 @@ def test_too_few_strong_columns_are_not_called_none():
     arena, runner, _ = engine(X, y, "binary")
     found = stable_features(arena.problem, runner, Deadline())
     assert not found.stable
-    assert "too few to rule out luck" in verdict.on_features(arena.table, found)
+    assert "too few to rule out luck" in verdict.on_features(found, [])
 
 
 def test_feature_table():

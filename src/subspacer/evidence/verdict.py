@@ -1,6 +1,6 @@
 """The findings in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from subspacer.data.table import Table
 from subspacer.errors import listing, readable
@@ -41,7 +41,8 @@ def on_score(table: Table, estimate: Estimate, baselines: Mapping[str, float | N
     return sentences
 
 
-def on_features(table: Table, stability: Stability | None) -> str:
+def on_features(stability: Stability | None, names: Sequence[str]) -> str:
+    """`names` are the stable columns, the best supported first."""
     if stability is None:
         return "There was no time to test the features; give a larger `time_budget`."
     if not stability.stable and stability.unbeaten:
@@ -55,5 +56,5 @@ def on_features(table: Table, stability: Stability | None) -> str:
     return (
         f"{count} {'columns hold' if count > 1 else 'column holds'} up under resampling "
         f"(estimated false discovery rate {100 * (stability.false_discovery_rate or 0):.2g}%): "
-        f"{listing(table.named(stability.stable), 12)}."
+        f"{listing(names, 12)}."
     )

@@ -187,7 +187,7 @@ class Assessment:
         scores = [trial.score for trial in self.search.trials if trial.score is not None]
         if winner.origin == "closing" and max(scores) != winner.score:
             sentences.append(verdict.POOL_PREFERRED)
-        stability = self.stability
+        stability, stable = self.stability, features["feature"][features["stable"]].tolist()
         findings = {
             "format": FINDINGS_FORMAT,
             "trials": len(self.search.trials),
@@ -195,12 +195,12 @@ class Assessment:
             "estimate": self.estimate and asdict(self.estimate),
             "baselines": self.baselines,
             "effort": asdict(self._effort()),
-            "stable_features": table.named(stability.stable if stability else []),
+            "stable_features": stable,
             "false_discovery_rate": stability and stability.false_discovery_rate,
             "stability_index": index,
             "feature_table": json.loads(features[:DETAILED_COLUMNS].to_json(orient="records")),
             "diagnostics": self._plots or self._diagnostics(winner),
-            "verdict": sentences + [verdict.on_features(table, stability)] * thorough,
+            "verdict": sentences + [verdict.on_features(stability, stable)] * thorough,
             "notes": self.notes,
         }
         return Conclusion(model, features, findings)
