@@ -8,6 +8,7 @@ import pytest
 from helpers import engine, mixed, numeric, quick_search
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -16,6 +17,7 @@ from subspacer.data.folds import make_folds, set_aside
 from subspacer.engine.arena import Arena
 from subspacer.errors import FitError
 from subspacer.evidence import verdict
+from subspacer.evidence.estimate import HeldOut, with_interval
 from subspacer.evidence.stability import stability_index, stable_features
 from subspacer.records import Trial
 from subspacer.search.racing import race_against
@@ -262,3 +264,11 @@ def test_pls_beyond_the_rank_is_scored_and_exported_alike():
     fresh = roc_auc_score(y[40:], search.predict_proba(X[40:])[:, 1])
     assert fresh == pytest.approx(search.best_score_, abs=0.12)
     assert fresh > 0.85
+
+
+def test_the_interval_of_an_accuracy_reaches_down_to_wilsons_bound():
+    table = engine(*noise(0, 40, 3), "binary", scoring="accuracy")[0].table
+    rows, labels = np.arange(40), np.where(np.arange(40) < 6, 1 - table.y, table.y)
+    held = HeldOut(rows, table.task.ideal(labels), labels, np.zeros(40, dtype=int))
+    wilson = binomtest(34, 40).proportion_ci(method="wilson")
+    assert with_interval(table, held, 0, "", "").low == pytest.approx(wilson.low, abs=0.015)
