@@ -70,7 +70,7 @@ class Assessment:
         if self.method == "none" or not self.search.brief.timed:
             return 0.0
         # Importances need the winner fitted once more, which a short budget's share cannot cover.
-        once_more = min(self.search.likely_refit_seconds + 0.2, 1.2, 0.2 * self.budget)
+        once_more = min(self.search.likely_refit_seconds + 0.2, 0.6, 0.2 * self.budget)
         importance = max(IMPORTANCE * self.budget, once_more)
         return importance + BOOTSTRAP * self.budget * (self.method != "nested")
 
