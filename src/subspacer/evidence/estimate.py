@@ -78,13 +78,13 @@ def with_interval(
     score = held.fair_score(table)
     draws = _draws(table, held.rows, seed, Deadline())
     margin = 1.96 * widening * np.nanstd([held.score(table, counts) for counts in draws])
-    low = score - margin
+    wilson = score
     if table.task.classes and table.task.reads != "probabilities":
         if 0.5 < score < 1 and margin:
-            low = min(low, _wilson_low(score, margin))
+            wilson = _wilson_low(score, margin)
         # A flawless run resamples to no spread at all; the rule of three still applies.
         margin = max(margin, 3 / (units(table, held.rows).max() + 1))
-    return _bounded(table, score, min(low, score - margin), score + margin, method, detail)
+    return _bounded(table, score, min(wilson, score - margin), score + margin, method, detail)
 
 
 def _wilson_low(share: float, margin: float) -> float:

@@ -120,4 +120,4 @@ def _shortlist(frequency: np.ndarray, problem: Problem) -> Stability:
             real, [], None, int(((real >= LEAST_FREQUENCY) & (real > decoys.max())).sum())
         )
     chosen = np.flatnonzero(real >= cuts[np.argmin(rates)])
-    return Stability(real, chosen[np.argsort(-real[chosen], kind="stable")].tolist(), min(rates))
+    return Stability(real, chosen.tolist(), min(rates))

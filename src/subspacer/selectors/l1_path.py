@@ -42,14 +42,19 @@ def whole_path(X: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarra
     parts = [np.zeros((X.shape[1], 1))]
     for first in range(0, len(penalties), PENALTIES_AT_ONCE):
         some = penalties[first : first + PENALTIES_AT_ONCE]
-        parts.append(least_squares(X, y, some, parts[-1][:, -1]))
+        parts.append(_short_path(X, y, some, parts[-1][:, -1]))
     return np.hstack(parts[1:])
 
 
-def least_squares(
+def least_squares(X: np.ndarray, y: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
+    """The coefficients at one penalty near that of `start`. There is no intercept."""
+    return _short_path(X, y, np.array([penalty]), start)[:, 0]
+
+
+def _short_path(
     X: np.ndarray, y: np.ndarray, penalties: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """The same for a few penalties near that of `start`. There is no intercept."""
+    """A column of coefficients for each of a few penalties, all from one set of columns."""
     coefs, working = np.tile(start[:, None], len(penalties)), np.flatnonzero(start)
     residuals, solved = (y - X[:, working] @ start[working])[:, None], False
     while True:
@@ -90,7 +95,7 @@ def squared_hinge(X: np.ndarray, y: np.ndarray, penalty: float, coef: np.ndarray
     for _ in range(MOST_NEWTON_STEPS):
         inside, aim = shortfall(coef) > 0, np.zeros_like(coef)
         if inside.any():
-            aim = least_squares(X[inside], y[inside], np.array([penalty]), coef)[:, 0]
+            aim = least_squares(X[inside], y[inside], penalty, coef)
         before = now
         for _ in range(MOST_HALVINGS):
             if (now := objective(aim)) <= before:

@@ -95,10 +95,7 @@ def lasso(
         chosen = [float(alpha)] * len(targets)
 
     def solve(number: int) -> np.ndarray:
-        def step(penalty: float, start: np.ndarray) -> np.ndarray:
-            return least_squares(X, targets[number], np.array([penalty]), start)[:, 0]
-
-        penalty = chosen[number] * rows
+        step, penalty = partial(least_squares, X, targets[number]), chosen[number] * rows
         return along_path(step, pulls[number], penalty, sample.shared, ("lasso", number))
 
     coef = np.array([solve(number) for number in range(len(targets))])

@@ -33,7 +33,10 @@ MORE_TIME = 1.25
 
 
 class Assessment:
-    """`prepare` does what needs no winner, and `conclude` the rest."""
+    """`prepare` does what needs no winner, and `conclude` the rest.
+
+    `aside` holds the rows that the search may use against those that it may not.
+    """
 
     def __init__(
         self,

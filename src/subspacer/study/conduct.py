@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 
 from subspacer.clock import Deadline
-from subspacer.data.folds import Fold
-from subspacer.engine.arena import Arena
-from subspacer.engine.runner import Runner
 from subspacer.errors import FitError, UserError, describe
 from subspacer.export.assembly import final_model
 from subspacer.records import Trial
 from subspacer.search import choice
-from subspacer.search.loop import Search
 from subspacer.study.assessment import Assessment
-from subspacer.study.conclusion import Conclusion, Earlier
+from subspacer.study.conclusion import Conclusion
 
 OPENING = 0.1  # The share of the time that the search has before any evidence is gathered.
 # Shares of the whole budget that are kept back for after the search.
@@ -23,23 +19,15 @@ REFIT, REFIT_AFTER_SAMPLING, CLOSING = 0.15, 0.45, 0.03
 
 
 class Conductor:
-    """`aside` holds the rows that the search may use against those that it may not."""
-
-    def __init__(
-        self,
-        search: Search,
-        method: str,
-        aside: Fold,
-        deadline: Callable[[], Deadline],
-        on_stage: Callable[[str], None],
-        earlier: Earlier,
-    ) -> None:
-        self.search, self.method = search, method
-        self.deadline, self.on_stage = deadline, on_stage
-        self.arena: Arena = search.arena
-        self.runner: Runner = search.runner
-        self.budget = deadline().left
-        self.assessment = Assessment(search, method, aside, deadline, earlier)
+    def __init__(self, assessment: Assessment, on_stage: Callable[[str], None]) -> None:
+        self.assessment, self.on_stage = assessment, on_stage
+        self.search, self.arena, self.runner = (
+            assessment.search,
+            assessment.arena,
+            assessment.runner,
+        )
+        self.deadline, self.budget = assessment.deadline, assessment.budget
+        aside, method = assessment.aside, assessment.method
         sampled = len(aside.train) < len(self.arena.whole.train) / 2
         self._refit_allowance = self.budget * (REFIT_AFTER_SAMPLING if sampled else REFIT)
         # A holdout fits the winner a second time, on the search's rows.
@@ -51,7 +39,7 @@ class Conductor:
         if standing := assessment.standing_conclusion():
             return standing
         self.on_stage("searching")
-        if self.method != "none":
+        if assessment.method != "none":
             pause = self.deadline().share(OPENING) if search.brief.timed else None
             search.explore(self._end_of_search, self._refit_allowance, pause=pause)
             choice.best(search.trials)

@@ -35,6 +35,7 @@ from subspacer.search.space import Space
 from subspacer.search.store import Store
 from subspacer.settings import Settings
 from subspacer.study import definition as definitions
+from subspacer.study.assessment import Assessment
 from subspacer.study.conclusion import Conclusion, Earlier
 from subspacer.study.conduct import Conductor
 from subspacer.study.definition import Definition
@@ -131,8 +132,8 @@ def run_study(
         on_stage = progress.on_stage if progress else lambda stage: None
         try:
             earlier = Earlier.load(store, folder)
-            conductor = Conductor(search, definition.estimate, aside, deadline, on_stage, earlier)
-            conclusion = conductor.conduct()
+            assessment = Assessment(search, definition.estimate, aside, deadline, earlier)
+            conclusion = Conductor(assessment, on_stage).conduct()
             store.flush()
             outcome = Outcome(definition, problem, search.trials, conclusion.findings)
             outcome.findings["seconds"] = time.monotonic() - started
