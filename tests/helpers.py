@@ -16,8 +16,9 @@ from sklearn.datasets import make_classification, make_regression
 
 from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
 from subspacer.data.folds import Fold, make_folds
+from subspacer.data.frames import from_python
 from subspacer.data.options import TableOptions
-from subspacer.data.sources import from_python, read_source
+from subspacer.data.sources import read_source
 from subspacer.data.table import Labels, make_table
 from subspacer.engine.arena import Arena
 from subspacer.engine.cache import Cache

@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from subspacer import stock
 from subspacer.data.columns import read_columns
+from subspacer.data.frames import from_python
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
-from subspacer.data.sources import from_python
 from subspacer.data.table import Labels, Table, make_table
 from subspacer.data.target import inferred_task
 from subspacer.design import Design

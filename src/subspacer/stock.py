@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sklearn
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 
@@ -31,6 +31,10 @@ def take(columns: Any) -> FunctionTransformer:
 
 def chain(*steps: Any) -> Pipeline:
     return Pipeline([(f"step{number}", step) for number, step in enumerate(steps)])
+
+
+def side_by_side(transformers: list[Any]) -> FeatureUnion:
+    return FeatureUnion([(f"part{number}", part) for number, part in enumerate(transformers)])
 
 
 def linear_head(coef: Any, intercept: Any, classes: Any = ()) -> Any:

@@ -4,7 +4,6 @@ Every kind becomes one column of floats with NaN for a missing cell: the number 
 position of a category among the levels, or days since 1970.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -14,11 +13,9 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data import cells
-from subspacer.data.grid import UNNAMED, RawTable
+from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
-
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key|uid|uuid))$|[a-z](Id|ID)$|^(?i:id)[^a-z]")
 
 
 @dataclass(frozen=True)
@@ -270,29 +267,3 @@ def read_columns(raw: RawTable, columns: Sequence[Column], options: TableOptions
     _fill(values, raw, blocks)
     _blank_out(values, columns, options)
     return values
-
-
-def reasons_to_ignore(columns: Sequence[Column], values: np.ndarray) -> list[str]:
-    """For each column, why it cannot help a model, or nothing."""
-    if not values.size:
-        return [""] * len(columns)
-    lows, highs, rows = np.fmin.reduce(values), np.fmax.reduce(values), len(values)
-    gaps = np.isnan(values).sum(axis=0)
-
-    def reason(column: Column, position: int) -> str:
-        if gaps[position] == rows:
-            return "empty"
-        if lows[position] == highs[position] and not gaps[position]:
-            return "constant"
-        counts_up = column.kind == "numeric" and highs[position] - lows[position] == rows - 1
-        if counts_up and (np.diff(values[:, position]) == 1).all() and rows >= 20:
-            return "row number"
-        id_like = column.name.startswith(UNNAMED) or _ID_NAME.search(column.name)
-        if column.kind == "categorical" or (column.kind == "numeric" and id_like):
-            filled = values[:, position][~np.isnan(values[:, position])]
-            distinct = len(np.unique(filled)) == len(filled) > rows / 2
-            if distinct and (filled % 1 == 0).all():
-                return "id: every value is different"
-        return ""
-
-    return [reason(column, position) for position, column in enumerate(columns)]

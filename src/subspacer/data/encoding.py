@@ -73,11 +73,7 @@ def fit_encoding(
     categorical = (np.arange(len(sources)) >= plain) & (scale == "native")
     if len(blocks) == 1:
         return Encoding(blocks[0], sources, categorical), outputs[0]
-    return Encoding(side_by_side(blocks), sources, categorical), np.hstack(outputs)
-
-
-def side_by_side(transformers: list[Any]) -> FeatureUnion:
-    return FeatureUnion([(f"part{number}", part) for number, part in enumerate(transformers)])
+    return Encoding(stock.side_by_side(blocks), sources, categorical), np.hstack(outputs)
 
 
 def _fit_through(steps: list[Any], values: np.ndarray) -> np.ndarray:
@@ -89,7 +85,7 @@ def _fit_through(steps: list[Any], values: np.ndarray) -> np.ndarray:
 def _with_date_parts(numeric: np.ndarray, dates: np.ndarray) -> FeatureUnion:
     """The day itself, and its place in the year, the week and the day."""
     cycles = [stock.chain(stock.take(dates), stock.method("__mod__", n)) for n in CYCLES_IN_DAYS]
-    return side_by_side([stock.take([*numeric, *dates]), *cycles])
+    return stock.side_by_side([stock.take([*numeric, *dates]), *cycles])
 
 
 def _imputer(values: np.ndarray) -> SimpleImputer:

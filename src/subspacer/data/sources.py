@@ -1,4 +1,4 @@
-"""Every place a table can come from: files, scikit-learn's built-ins, and objects in Python."""
+"""Reading a table from a file or from scikit-learn's built-ins."""
 
 import csv
 import lzma
@@ -9,13 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.utils import check_array
 
 from subspacer.data import limits
 from subspacer.data.cells import as_text
+from subspacer.data.frames import from_python
 from subspacer.data.grid import RawTable, find_header, named, tidied
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, describe, listing, suggest
@@ -156,21 +154,3 @@ def _built_in(name: str) -> pd.DataFrame:
     except (TypeError, ValueError) as error:
         raise UserError(f"Cannot make {name}: {describe(error)}") from error
     return pd.DataFrame(X).add_prefix("x").assign(target=y)
-
-
-def from_python(X: Any) -> RawTable:
-    """A pandas or Polars frame, an array or a sparse matrix. Unlabelled columns are x0, x1..."""
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if isinstance(X, pd.DataFrame):
-        limits.check_shape(*X.shape)
-        frame = X.reset_index(drop=True)
-        if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
-            return named(frame, frame.columns.tolist())
-    else:
-        array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-        limits.check_shape(*array.shape)
-        frame = pd.DataFrame(array.toarray() if sparse.issparse(array) else array, copy=False)
-        frame = frame.infer_objects() if array.dtype == np.dtype(object) else frame
-    names = [f"x{position}" for position in range(frame.shape[1])]
-    return RawTable(frame.set_axis(names, axis=1), sources={n: p for p, n in enumerate(names)})

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspacer.data.columns import Column, TextColumn, learn_columns, reasons_to_ignore
+from subspacer.data.columns import Column, TextColumn, learn_columns
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.data.target import case_twins, make_task, read_target
+from subspacer.data.unusable import reasons_to_ignore
 from subspacer.errors import UserError, listing
 from subspacer.files import digest
 from subspacer.task import Task

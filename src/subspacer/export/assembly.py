@@ -11,7 +11,6 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from subspacer import stock
-from subspacer.data.encoding import side_by_side
 from subspacer.data.folds import Fold
 from subspacer.design import Spec
 from subspacer.engine.jobs import Encode, Fit
@@ -83,7 +82,7 @@ def fit_core(
     passed = [picks("standard", union)] if trial.combiner.passthrough else []
     vote = _combined(problem.table.task, trial.combiner, [members[key] for key in keys], passed)
     # By column in memory, so that each member's pick is a quick copy.
-    encode = stock.chain(side_by_side(encoders), stock.call(np.asfortranarray))
+    encode = stock.chain(stock.side_by_side(encoders), stock.call(np.asfortranarray))
     return Pipeline([("encode", encode), ("vote", vote)])
 
 
@@ -101,7 +100,7 @@ def _combined(task: Task, combiner: Combiner, members: list[Any], passed: list[A
     if combiner.coef:
         outputs = [_output(member, task) for member in members]
         head = stock.linear_head(combiner.coef, combiner.intercept, labels)
-        estimator = stock.chain(side_by_side([*outputs, *passed]), head)
+        estimator = stock.chain(stock.side_by_side([*outputs, *passed]), head)
     else:
         estimator = _vote(task, combiner, members)
     if combiner.calibration:
@@ -139,4 +138,4 @@ def _vote(task: Task, combiner: Combiner, members: list[Any]) -> Any:
         stock.chain(stock.method("__eq__", code), stock.method("dot", weights[:, None]))
         for code in range(task.width)
     ]
-    return stock.chain(vote, side_by_side(tallies), stock.largest_of(task.classes))
+    return stock.chain(vote, stock.side_by_side(tallies), stock.largest_of(task.classes))

@@ -13,7 +13,6 @@ import pandas as pd
 from subspacer import stock
 from subspacer.data import cells
 from subspacer.data.columns import Column
-from subspacer.data.encoding import side_by_side
 
 
 def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
@@ -31,7 +30,7 @@ def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
     return stock.chain(
         stock.call(pd.DataFrame),
         stock.method("rename", columns=names),
-        *([side_by_side(parts), stock.take(np.argsort(order))] if len(parts) > 1 else parts),
+        *([stock.side_by_side(parts), stock.take(np.argsort(order))] if len(parts) > 1 else parts),
     )
 
 

@@ -22,6 +22,10 @@ def outdated(findings: dict[str, Any]) -> bool:
     return findings.get("format", 1) < FINDINGS_FORMAT
 
 
+def outdated_notes(findings: dict[str, Any]) -> list[str]:
+    return [OUTDATED_NOTE] if findings.get("stable_features") and outdated(findings) else []
+
+
 @dataclass(frozen=True)
 class Conclusion:
     model: Any

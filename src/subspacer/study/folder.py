@@ -139,9 +139,12 @@ class StudyFolder:
         seed, calibrate, max_features = facts["problem"]
         return Problem(table, seed, calibrate, max_features, own)
 
-    def load_folds(self, table: Table) -> list[Fold]:
-        place = np.zeros(table.origin.max() + 1, dtype=np.intp)
-        place[table.origin] = np.arange(len(table.origin))
+    def load_folds(self) -> list[Fold]:
+        """The folds list rows by their place in the file as it was then, not as it is now."""
+        with np.load(self / "rows.npz") as arrays:
+            origin = arrays["origin"]
+        place = np.zeros(origin.max() + 1, dtype=np.intp)
+        place[origin] = np.arange(len(origin))
         listed = json.loads((self / "folds.json").read_text("utf-8"))
         return [Fold(place[fold["train"]], place[fold["test"]], fold["repeat"]) for fold in listed]
 

@@ -18,7 +18,7 @@ from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Trial
 from subspacer.report.page import write_report
 from subspacer.search import choice
-from subspacer.study.conclusion import OUTDATED_NOTE, outdated
+from subspacer.study.conclusion import outdated_notes
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
 
@@ -106,6 +106,7 @@ class Outcome:
             and _brief(winner) | {"members": bundle.describe_members(self.problem, winner)},
             "estimate": findings.get("estimate"),
             "baselines": findings.get("baselines", {}),
+            "comparisons": findings.get("comparisons", {}),
             "features": table.named(features_of(self.problem, winner).tolist()) if winner else [],
             "stable_features": findings.get("stable_features", []),
             "false_discovery_rate": findings.get("false_discovery_rate"),
@@ -137,9 +138,7 @@ class Outcome:
         listed = len(set(self.definition.settings.get("designs", ())))
         if (owed := listed - sum(not trial.cut_short for trial in self._fixed)) > 0:
             notes.append(f"Fixed designs not finished: {owed}. Run the study again to go on.")
-        if self.findings.get("stable_features") and outdated(self.findings):
-            notes.append(OUTDATED_NOTE)
-        return notes
+        return notes + outdated_notes(self.findings)
 
 
 def _brief(trial: Trial) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import textwrap
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,8 +39,9 @@ from subspacer.study.assessment import Assessment
 from subspacer.study.conclusion import Conclusion, Earlier
 from subspacer.study.conduct import Conductor
 from subspacer.study.definition import Definition
-from subspacer.study.folder import StudyFolder, already_running
+from subspacer.study.folder import StudyFolder
 from subspacer.study.outcome import Outcome
+from subspacer.study.resume import resume_or_create
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker, without_autolog
 
@@ -92,7 +93,7 @@ def run_study(
             closing(folder.open_store(settings.storage) if folder else Store(None, name))
         )
         if folder:
-            definition, folds, aside = _resume_or_create(
+            definition, folds, aside = resume_or_create(
                 store, folder, definition, problem, folds, settings.storage
             )
         trials = store.trials()
@@ -163,32 +164,6 @@ def _workers(problem: Problem, settings: Settings) -> Workers:
     by_budget = max(2.0, settings.seconds / 4) if settings.seconds else UNTIMED_FIT_TIMEOUT
     workers.timeout = settings.fit_timeout or by_budget
     return workers
-
-
-def _resume_or_create(
-    store: Store,
-    folder: StudyFolder,
-    new: Definition,
-    problem: Problem,
-    folds: list[Fold],
-    storage: str | None,
-) -> tuple[Definition, list[Fold], Fold]:
-    if not store.claim():
-        raise already_running(new.name)
-    definition = new
-    if stored := store.read("definition"):
-        definition = Definition.from_json(stored)
-        definitions.check_unchanged(definition, problem.table, new.settings)
-    its_folds, aside = definitions.lay_out(definition, problem)
-    folds = folds if "cv" in definition.settings else its_folds
-    if folder.holds(definition.id):
-        folds = folder.load_folds(problem.table)
-    else:
-        folder.save_problem(definition.id, problem, folds)
-    if not stored:
-        store.write("definition", asdict(definition))
-    folder.mark_run(storage)
-    return definition, folds, aside
 
 
 def _heading(folder: StudyFolder, definition: Definition, settings: Settings) -> Heading:
