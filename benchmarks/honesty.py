@@ -1,9 +1,11 @@
 """Is the estimate right, and the feature list?
 
-Parts: noise, few, many, groups, drift, signal, planted, shuffled, cap. Each run has default
+Parts: grid, signal, noise, few, many, groups, drift, planted, shuffled, cap. Each run has default
 settings and a short budget on one core. The last two parts need a folder of tables, named last.
+SEEDS and FIRST_SEED in the environment set the runs per cell of `grid`; CELLS picks its lines.
 """
 
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -24,9 +26,9 @@ from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
 SECONDS = 5
 
 
-def search(X, y, groups=None, kind=SubspaceSearchClassifier, **settings):
+def search(X, y, groups=None, kind=SubspaceSearchClassifier, weights=None, **settings):
     with warnings.catch_warnings(action="ignore"):
-        return kind(**{"time_budget": SECONDS, "n_jobs": 1} | settings).fit(X, y, groups=groups)
+        return kind(**{"time_budget": SECONDS, "n_jobs": 1} | settings).fit(X, y, groups, weights)
 
 
 def over_seeds(function, count):
@@ -123,6 +125,102 @@ def signal():
             )
 
 
+AUC, AP, F1, LOG_LOSS = "roc_auc", "average_precision", "f1", "neg_log_loss"
+RMSE = "neg_root_mean_squared_error"
+GRID = [
+    *(("nested", "plain", metric, 200) for metric in (AUC, F1, LOG_LOSS, RMSE)),
+    *(("nested", "copies", metric, 200) for metric in (AUC, RMSE)),
+    *(("nested", "groups", metric, 320) for metric in (AUC, RMSE)),
+    *(("nested", "time", metric, 600) for metric in (AUC, LOG_LOSS)),
+    *(("nested", "rare", metric, 3000) for metric in (AP, F1)),
+    ("nested", "weights", AUC, 300),
+    *(("bootstrap", "plain", metric, 1500) for metric in (F1, RMSE)),
+    ("bootstrap", "copies", AUC, 1500),
+    ("bootstrap", "groups", LOG_LOSS, 2000),
+    *(("bootstrap", "time", metric, 3000) for metric in (AUC, RMSE)),
+    ("bootstrap", "rare", AP, 8000),
+    ("bootstrap", "weights", RMSE, 1500),
+    ("holdout", "copies", AUC, 1500),
+    ("holdout", "groups", RMSE, 2000),
+    ("holdout", "time", AP, 3000),
+    ("holdout", "rare", AUC, 10_000),
+    ("holdout", "weights", F1, 2000),
+]
+
+
+def source(random, structure, regression, strength, rows):
+    """A table of this structure, and many fresh rows: new subjects, or the period that follows."""
+    total = rows + (100_000 if structure == "rare" else 20_000)
+    X, noise, roles = random.normal(size=(total, 15)), random.normal(size=total), {}
+    if structure == "groups":
+        roles["groups"] = subject = np.arange(total) // 4
+        X, noise = 0.95 * X[subject] + 0.3 * X, 0.9 * noise[subject] + 0.45 * noise
+    if structure == "weights":
+        roles["weights"] = random.lognormal(0, 0.8, total)
+        noise *= np.where(roles["weights"] > 1, 1.4, 0.7)
+    level = strength * (X[:, :3] @ [1.0, 0.7, 0.5] + 0.5 * X[:, 0] * X[:, 1]) + noise
+    frame = pd.DataFrame(X).add_prefix("x")
+    if structure == "time":  # The base rate wanders or climbs, and no column knows.
+        day = np.append(np.linspace(0, 100, rows), np.linspace(100, 119, total - rows)).astype(int)
+        level += (random.normal(random.normal(0, 0.015), 0.05, 120).cumsum() - 0.3)[day]
+        frame["day"] = day
+    cut = np.quantile(level, 0.99 if structure == "rare" else 0.7) if structure != "time" else 0
+    y, train = level if regression else (level > cut).astype(int), np.arange(rows)
+    if structure == "copies":
+        train = np.append(train, random.choice(train[y[train] > np.median(y)], rows // 2))
+    return [
+        (frame.iloc[part], y[part], {name: role[part] for name, role in roles.items()})
+        for part in (random.permutation(train), np.arange(rows, total))
+    ]
+
+
+def in_cell(method, structure, metric, rows, strength, seed):
+    regression = metric == RMSE
+    random = np.random.default_rng([seed, rows, len(metric), len(structure)])
+    (X, y, roles), (new_X, new_y, new) = source(random, structure, regression, strength, rows)
+    kind = SubspaceSearchRegressor if regression else SubspaceSearchClassifier
+    settings = {"time": "day"} if structure == "time" else {}
+    found = search(X, y, kind=kind, scoring=metric, estimate=method, **roles, **settings)
+    if structure == "copies" and regression:  # An error depends on the mix, so keep it.
+        extra = random.choice(np.flatnonzero(new_y > np.median(new_y)), len(new_y) // 2)
+        new_X, new_y = pd.concat([new_X, new_X.iloc[extra]]), np.append(new_y, new_y[extra])
+    with warnings.catch_warnings(action="ignore"):
+        fresh = get_scorer(metric)(found, new_X, new_y, sample_weight=new.get("weights"))
+    estimate, leads = found.estimate_, found.summary_["comparisons"]
+    return {
+        "gap": estimate["score"] - fresh,
+        "held": estimate["low"] <= fresh <= estimate["high"],
+        "width": estimate["high"] - estimate["low"],
+        "leads": any(lead["low"] > 0 for lead in leads.values()),
+        "said": any("beats" in s or "above chance" in s for s in found.summary_["verdict"]),
+        "compared": len(leads),
+    }
+
+
+def grid():
+    """The estimate minus the exported model's score on fresh rows. Above 0 flatters."""
+    seeds, first = int(os.environ.get("SEEDS", 10)), int(os.environ.get("FIRST_SEED", 1000))
+    cells = [GRID[int(n)] for n in os.environ.get("CELLS", "").split()] or GRID
+    everything, flattering = [], 0
+    for cell in cells:
+        line = "| {} | {} | {} | {:,} |".format(*cell)
+        for strength in (1, 0):
+            runs = over_seeds(lambda n, c=cell, s=strength: in_cell(*c, s, first + n), seeds)
+            gap, everything = runs["gap"], [*everything, runs.assign(noise=not strength)]
+            flattering += gap.mean() > 2 * gap.sem() + 0.01
+            line += f" {gap.mean():+.3f} ({gap.sem():.3f}) | {runs['held'].sum()} |"
+        print(line, f"{runs['leads'].sum()} |", flush=True)
+    runs = pd.concat(everything)
+    noise = runs[runs["noise"]]
+    print(
+        f"{flattering} of {len(everything)} cells flatter by over two standard errors plus 0.01. "
+        f"The interval held in {runs['held'].sum()} of {len(runs)} runs, and "
+        f"{(runs['compared'] == 3).sum()} finished all three baselines. Of {len(noise)} on noise, "
+        f"{noise['said'].sum()} were said to beat a baseline, and {noise['leads'].sum()} had some "
+        "comparison whose interval lay above 0."
+    )
+
+
 def planted():
     def one(seed):
         X, y = np.random.default_rng(seed).normal(size=(200, 2000)), np.arange(200) % 2
@@ -162,4 +260,6 @@ if __name__ == "__main__":
         "many": lambda: on_noise(2000, 50, 20),
         "groups": lambda: on_noise(80, 2000, 20, copies=3),
     }
-    run_parts(parts | {part.__name__: part for part in (drift, signal, planted, shuffled, cap)})
+    run_parts(
+        parts | {part.__name__: part for part in (grid, signal, drift, planted, shuffled, cap)}
+    )

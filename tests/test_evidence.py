@@ -13,11 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from subspacer.clock import Deadline
-from subspacer.data.folds import make_folds, set_aside
-from subspacer.engine.arena import Arena
-from subspacer.errors import FitError
+from subspacer.data.folds import Fold, make_folds, set_aside
+from subspacer.engine.scoring import Predictions, Scorer
 from subspacer.evidence import verdict
-from subspacer.evidence.estimate import HeldOut, with_interval
+from subspacer.evidence.intervals import Resampled, draws, interval
 from subspacer.evidence.stability import stability_index, stable_features
 from subspacer.records import Trial
 from subspacer.search.racing import race_against
@@ -101,7 +100,7 @@ def test_weights_reach_selectors_models_and_scores():
     trial = runner.run(arena.evaluate(Trial(fixed, "fixed")))
     assert trial.members[0].columns == (0,)
     assert trial.score > 0.9
-    assert all(set(weights) == {1, 50} for weights in Spy.seen)
+    assert [round(weights.max() / weights.min()) for weights in Spy.seen] == [50] * 4
 
 
 @pytest.mark.parametrize("voting", ["greedy", "stacking", "blending", "weighted"])
@@ -130,21 +129,6 @@ def test_every_method_gives_an_interval_and_baselines(method, task):
         estimate["score"], baselines["linear"], baselines["boosted_trees"]
     )
     assert "not for the future" in " ".join(search.summary_["verdict"])
-
-
-def test_a_partial_estimate_is_set_against_baselines_on_the_same_folds(monkeypatch):
-    predict, calls = Arena.predict, iter(range(99))
-
-    def first_two_only(arena, trial, fold):
-        if next(calls) >= 2:
-            raise FitError("no time")
-        return predict(arena, trial, fold)
-
-    monkeypatch.setattr(Arena, "predict", first_two_only)
-    design = {"designs": [{"model": "linear"}], "n_trials": None, "calibrate": False}
-    search = quick_search(estimate="nested", folds=5, **design).fit(*mixed(rows=150))
-    assert "2 of the 5 outer folds" in search.estimate_["detail"]
-    assert search.estimate_["score"] == pytest.approx(search.summary_["baselines"]["linear"])
 
 
 def test_a_time_column_runs_through_every_stage():
@@ -269,6 +253,7 @@ def test_pls_beyond_the_rank_is_scored_and_exported_alike():
 def test_the_interval_of_an_accuracy_reaches_down_to_wilsons_bound():
     table = engine(*noise(0, 40, 3), "binary", scoring="accuracy")[0].table
     rows, labels = np.arange(40), np.where(np.arange(40) < 6, 1 - table.y, table.y)
-    held = HeldOut(rows, table.task.ideal(labels), labels, np.zeros(40, dtype=int))
+    scorer = Scorer(table, [Fold(rows[:0], rows)])
+    found = Resampled.of(scorer, Predictions(table.task.ideal(labels)), list(draws(scorer, 0)))
     wilson = binomtest(34, 40).proportion_ci(method="wilson")
-    assert with_interval(table, held, 0, "", "").low == pytest.approx(wilson.low, abs=0.015)
+    assert interval(scorer, found)[0] == pytest.approx(wilson.low, abs=0.015)

@@ -69,7 +69,17 @@ def test_chi2_shifts_negative_columns(seed):
 @pytest.mark.parametrize(
     ("scoring", "classes"),
     [
-        *((name, 2) for name in ("accuracy", "roc_auc", "neg_log_loss")),
+        *(
+            (name, 2)
+            for name in (
+                "accuracy",
+                "roc_auc",
+                "neg_log_loss",
+                "f1",
+                "average_precision",
+                "balanced_accuracy",
+            )
+        ),
         *((name, 3) for name in ("accuracy", "roc_auc_ovr", "neg_log_loss")),
         *(
             (name, 0)

@@ -21,7 +21,6 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from subspacer.data.folds import Fold
-from subspacer.engine.subsets import subsets
 from subspacer.export.assembly import fit_core
 from subspacer.records import Trial
 
@@ -172,10 +171,8 @@ def test_export_gives_what_the_engine_gives(task, voting):
         X, y, task, 3, designs=[design], scoring=scoring, calibrate=True
     )
     trial, fold = runner.run(arena.evaluate(Trial(fixed, "fixed"))), arena.folds[0]
-    output, labels = runner.run(arena.predict(trial, fold))
-    (columns,) = runner.run(
-        subsets(arena.problem, [chosen.member for chosen in trial.members], [fold])
-    )
+    output, labels = vars(runner.run(arena.predict(trial, fold))).values()
+    trial, columns = runner.run(arena.moved_to(trial, fold))
     model = runner.run(fit_core(arena.problem, trial, Fold.whole(fold.train), columns))
     rows = arena.table.values[np.ix_(fold.test, np.unique(np.concatenate(columns)))]
     if task == "regression":

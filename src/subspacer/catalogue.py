@@ -4,14 +4,28 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Generic, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
+
+from pydantic import ConfigDict, Field, InstanceOf, TypeAdapter, ValidationError
 
 from subspacer.design import Spec
 from subspacer.errors import UserError, suggest
+from subspacer.files import digest
+from subspacer.fingerprint import name_for
 from subspacer.task import Task
+
+# Types for options that several methods have.
+Share = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+TwoOrMore = Annotated[Count, Field(ge=2)]
+Features = Share | Count | Literal["sqrt", "log2"]  # A share of the columns, or a number of them.
+Folds = Annotated[int, Field(ge=2, le=1000)]
+Scale = Literal["none", "auto", "standard", "robust", "native"]
+Inner = str | InstanceOf[Spec]
 
 
 @dataclass(frozen=True)
@@ -34,13 +48,16 @@ class Method:
     Attributes
     ----------
     function
-        Does the work. Its keyword parameters are the method's options.
+        Does the work. Its keyword parameters are the method's options, and their annotations
+        say which values are allowed.
     only
         "classification" or "regression", if it serves just one.
     package
         The optional package that it needs.
     ladders
         The values that the search tries, by option.
+    raw_target
+        Whether a numeric target must reach it in its own units, however extreme they are.
     seconds
         A rough time for one fit, from its size and options. Timed runs correct it as they go.
     """
@@ -48,6 +65,7 @@ class Method:
     function: Callable[..., Any]
     only: str = ""
     package: str = ""
+    raw_target: bool = False
     ladders: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     seconds: Callable[[Size, Spec], float] = lambda size, spec: 1e-3 + 2e-8 * size.cells
 
@@ -55,6 +73,11 @@ class Method:
     def defaults(self) -> dict[str, Any]:
         parameters = list(inspect.signature(self.function).parameters.values())[1:]
         return {p.name: p.default for p in parameters if p.kind != p.VAR_KEYWORD}
+
+    @cached_property
+    def option_types(self) -> dict[str, Any]:
+        hints = get_type_hints(self.function, include_extras=True)
+        return {option: hints.get(option, Any) for option in self.defaults}
 
     def objection(self, task: Task) -> str:
         """Why this method cannot serve the task, or nothing."""
@@ -74,7 +97,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Catalogue(Generic[M]):
     """The methods of one kind. Every module of the package is searched, so none is listed."""
 
-    def __init__(self, noun: str, entry: type[M], package: str, shared: Sequence[str] = ()):
+    def __init__(self, noun: str, entry: type[M], package: str, shared: Mapping[str, Any]):
+        """`shared` has the type of each option that all its methods take."""
         self.noun, self.shared = noun, shared
         self._entry, self._package = entry, package
         self._declared: dict[str, M] = {}
@@ -94,6 +118,14 @@ class Catalogue(Generic[M]):
             import_module(f"{self._package}.{module.name}")
         return self._declared
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes when a method's code does, so that a user's edit is not met by cached fits."""
+        functions = [self._methods[name].function for name in self]
+        home = Path(import_module(self._package).__path__[0])
+        outside = [f for f in functions if not f.__module__.startswith(self._package)]
+        return digest(*map(Path.read_bytes, sorted(home.glob("*.py"))), *map(name_for, outside))
+
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._methods))
 
@@ -109,11 +141,27 @@ class Catalogue(Generic[M]):
         method = self[spec.name]
         if objection := method.objection(task):
             raise UserError(f"The {self.noun} {spec.name!r} {objection}.")
-        known = [*method.defaults, *self.shared]
-        for option, _ in spec.options:
+        self.check_options(spec, method)
+
+    def check_options(self, spec: Spec, method: Method) -> None:
+        known = {**self.shared, **method.option_types}
+        for option, value in spec.options:
             if option not in known:
                 hint = suggest(option, known) if known else "It takes none."
                 raise UserError(f"The {self.noun} {spec.name!r} has no option {option!r}. {hint}")
+            try:
+                _validator(known[option]).validate_python(value, strict=True)
+            except ValidationError as invalid:
+                wanted = dict.fromkeys(e["msg"].removeprefix("Input ") for e in invalid.errors())
+                raise UserError(
+                    f"Bad value {value!r} for `{option}` of the {self.noun} {spec.name!r}: "
+                    f"it {', or it '.join(wanted)}."
+                ) from None
+
+
+@cache
+def _validator(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
 
 
 def log_ladder(low: int, high: int, per_decade: int = 2) -> tuple[float, ...]:

@@ -13,7 +13,7 @@ K = int | Literal["auto", "all"]
 Spacing = Literal["fixed", "contiguous", "odd", "stride", "geometric"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spec:
     """A selector, model or voting by name, with its options. `str` gives its notation."""
 
@@ -33,7 +33,18 @@ class Spec:
     def without(self, *names: str) -> "Spec":
         return Spec(self.name, tuple(pair for pair in self.options if pair[0] not in names))
 
+    # By notation: Python holds 1 equal to 1.0, but one column is not all of them.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._notation == other._notation
+
+    def __hash__(self) -> int:
+        return hash(self._notation)
+
     def __repr__(self) -> str:
+        return self._notation
+
+    @cached_property
+    def _notation(self) -> str:
         if self.name == "chain" and len(self.options) == 1 and len(self.get("of", ())) > 1:
             return " > ".join(map(_written, self.get("of")))
         inside = ", ".join(f"{key}={_written(value)}" for key, value in self.options)

@@ -7,6 +7,8 @@ from subspacer.design import Design, Member, parse_spec
 
 State = Literal["complete", "pruned", "failed"]
 Origin = Literal["fixed", "opening", "optuna", "local", "closing"]
+# A cut on the positive class's probability; with more classes, what each one's is divided by.
+Threshold = float | tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,9 @@ class Combiner:
     coef: tuple[tuple[float, ...], ...] = ()
     intercept: tuple[float, ...] = ()
     passthrough: bool = False
-    # The slope and shift that calibrate the combined probabilities.
+    # The slope that calibrates the combined probabilities, then one shift or one for each class.
     calibration: tuple[float, ...] = ()
-    threshold: float | None = None
+    threshold: Threshold = None
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,12 @@ class Estimate:
     high: float
     method: str
     detail: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The winner's score minus a baseline's on the same rows, with a 95% interval."""
+
+    difference: float
+    low: float
+    high: float

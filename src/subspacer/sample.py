@@ -26,10 +26,14 @@ class Sample:
         Class codes 0..classes-1, all of them present, or numbers.
     classes
         How many classes there are; 0 for regression.
+    weights
+        Row weights that average 1, if the rows have any.
     splits
         Gives that many inner folds, which honour groups and time. Takes `shuffle=False`.
     categorical
         The columns of `X` that hold category codes.
+    sources
+        For a selector, the table column behind each column of `X`. Dummies share theirs.
     shared
         Takes a name and a way to make an array, which it may keep for others on the same rows.
     """
@@ -43,6 +47,7 @@ class Sample:
     builder: Callable[["Sample", str | Spec], Any]
     categorical: list[int] = field(default_factory=list)
     shared: Shared = field(default=lambda name, make: make())
+    sources: np.ndarray | None = None
 
     def build(self, model: str | Spec) -> Any:
         """The unfitted estimator for a model's name or spec."""

@@ -6,17 +6,18 @@ An *output* has one row per table row: class probabilities, or one column of pre
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from subspacer.errors import UserError, describe, suggest
+from subspacer.metrics import Metric, Reads, Weights, named_metric, own_metric
+from subspacer.records import Threshold
 
-Weights = np.ndarray | None
-REGRESSION_PREFIXES = ("neg_me", "neg_root", "neg_max", "r2", "explained", "d2_absolute")
-THRESHOLD_METRICS = ("f1", "f1_macro", "balanced_accuracy", "matthews_corrcoef", "jaccard")
+UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Task:
     classes: tuple[Any, ...] = ()
     positive: int = 1
     scoring: str = ""
-    reads: Literal["labels", "ranks", "probabilities", "values"] = "values"
+    reads: Reads = "values"
     scorer: Callable[..., float] | None = None
 
     @property
@@ -41,9 +42,34 @@ class Task:
     def binary(self) -> bool:
         return len(self.classes) == 2
 
+    @cached_property
+    def metric(self) -> Metric:
+        if self.scoring == "custom":
+            return own_metric(self.reads)
+        metric = named_metric(self.scoring)
+        # Average precision also has a form for many classes, which is left to scikit-learn.
+        many = metric.two_classes and len(self.classes) > 2
+        return replace(metric, reads=self.reads, function=None) if many else metric
+
     @property
     def tunes_threshold(self) -> bool:
-        return self.binary and self.scoring in THRESHOLD_METRICS
+        return self.binary and self.metric.of_counts is not None
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        """Codes for the kinds of row that every sample needs: the classes, or else whether a
+        number is off the one value that nearly all rows have, as a claim is among zeros."""
+        if self.classes or not len(y):
+            return y.astype(np.intp, copy=False)
+        unusual = y != np.median(y[:: max(1, len(y) // 1000)])
+        return (unusual * (unusual.mean() < 0.1)).astype(np.intp)
+
+    def bounds(self, y: np.ndarray) -> tuple[float, float]:
+        """What predictions stay within: a number that never changes sign is not predicted to."""
+        if self.classes or y.min() < 0 < y.max():
+            return UNBOUNDED
+        if y.min() < 0:
+            return -np.inf, 0.0
+        return float(min(y[y > 0].min(), y.mean() / 100)) * self.metric.needs_positive, np.inf
 
     def scored_by(self, scoring: str | Callable[..., float] | None) -> "Task":
         """This task with its metric, after a trial call has shown that the two fit."""
@@ -53,7 +79,7 @@ class Task:
             task = replace(self, scoring="custom", scorer=scoring)
         elif scoring not in get_scorer_names():
             raise UserError(f"Unknown scoring {scoring!r}. {suggest(scoring, get_scorer_names())}")
-        elif scoring.startswith(REGRESSION_PREFIXES) == bool(self.classes):
+        elif (named_metric(scoring).reads == "values") == bool(self.classes):
             raise UserError(
                 f"The scoring {scoring!r} does not suit {self.kind}. Change `scoring` or `task`."
             )
@@ -69,7 +95,7 @@ class Task:
             ) from error
         if not self.classes:
             return task
-        if task.scoring in ("roc_auc", "average_precision") and self.binary:
+        if self.binary and not task.scorer and task.metric.reads == "ranks":
             return replace(task, reads="ranks")
         return replace(task, reads="probabilities" if replay.gave_probabilities else "labels")
 
@@ -77,9 +103,11 @@ class Task:
         """The output of a perfect model."""
         return np.eye(self.width)[y] if self.classes else y[:, None]
 
-    def decide(self, output: np.ndarray, threshold: float | None = None) -> np.ndarray:
+    def decide(self, output: np.ndarray, threshold: Threshold = None) -> np.ndarray:
         if threshold is None:
             return output.argmax(axis=-1)
+        if isinstance(threshold, tuple):
+            return (output / threshold).argmax(axis=-1)
         return np.where(output[:, self.positive] >= threshold, self.positive, 1 - self.positive)
 
     def score(
@@ -92,10 +120,14 @@ class Task:
         """Greater is better. NaN where the metric is undefined, as AUC is for one class."""
         if not len(y) or (weights is not None and not weights.any()):
             return np.nan
-        if self.scoring == "accuracy":
-            return _mean(y == (self.decide(output) if labels is None else labels), weights)
-        if self.scoring in _ON_ARRAYS:
-            return _ON_ARRAYS[self.scoring](y, output, weights)
+        if (metric := self.metric).function:
+            read = output[:, 0] if metric.reads == "values" else output
+            if metric.reads == "labels":
+                read = self.decide(output) if labels is None else labels
+            if metric.two_classes:
+                y = y == self.positive
+                read = read == self.positive if read.ndim == 1 else read[:, self.positive]
+            return metric.function(y, read, weights)
         try:
             return self._call_scorer(y, output, weights, labels)[1]
         except ValueError:
@@ -143,47 +175,3 @@ class _ReplayedClasses(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: object) -> np.ndarray:
         self.gave_probabilities = True
         return self.output
-
-
-def _mean(values: np.ndarray, weights: Weights) -> float:
-    return float(
-        values.sum() / len(values) if weights is None else values @ weights / weights.sum()
-    )
-
-
-def _auc(hit: np.ndarray, scores: np.ndarray, weights: Weights) -> float:
-    weights = np.ones(len(hit)) if weights is None else weights
-    level = np.unique(scores, return_inverse=True)[1]
-    hits, misses = np.bincount(level, weights * hit), np.bincount(level, weights * ~hit)
-    pairs = hits.sum() * misses.sum()
-    return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs else np.nan
-
-
-def _auc_one_against_rest(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
-    return float(np.mean([_auc(y == code, output[:, code], weights) for code in np.unique(y)]))
-
-
-def _neg_log_loss(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
-    eps = np.finfo(float).eps
-    return _mean(np.log(np.clip(output[np.arange(len(y)), y], eps, 1 - eps)), weights)
-
-
-def _squared_error(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
-    return _mean((y - output[:, 0]) ** 2, weights)
-
-
-def _r2(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
-    spread = _mean((y - _mean(y, weights)) ** 2, weights)
-    return 1 - _squared_error(y, output, weights) / spread if spread else np.nan
-
-
-# A scikit-learn scorer spends about a millisecond on checks, and a study makes 100,000 calls.
-_ON_ARRAYS: dict[str, Callable[[np.ndarray, np.ndarray, Weights], float]] = {
-    "roc_auc": lambda y, output, weights: _auc(y == 1, output[:, 1], weights),
-    "roc_auc_ovr": _auc_one_against_rest,
-    "neg_log_loss": _neg_log_loss,
-    "neg_mean_squared_error": lambda *arrays: -_squared_error(*arrays),
-    "neg_root_mean_squared_error": lambda *arrays: -(_squared_error(*arrays) ** 0.5),
-    "neg_mean_absolute_error": lambda y, output, weights: -_mean(abs(y - output[:, 0]), weights),
-    "r2": _r2,
-}

@@ -13,9 +13,8 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from subspacer import stock
-from subspacer.errors import UserError, suggest
+from subspacer.units import shift_and_scale
 
-SCALES = ("none", "standard", "robust", "native")
 MOST_DUMMIES = 32
 CYCLES_IN_DAYS = (365.2425, 7.0, 1.0)
 
@@ -29,18 +28,14 @@ class Encoding:
     categorical: np.ndarray
 
 
-def check_scale(scale: str) -> None:
-    if scale not in SCALES:
-        raise UserError(f"Unknown scale {scale!r}. {suggest(scale, SCALES)}")
-
-
 def fit_encoding(
     values: np.ndarray, kinds: np.ndarray, scale: str, *, may_meet_gaps: bool
 ) -> tuple[Encoding, np.ndarray]:
     """Fit on training rows, and return those encoded too.
 
     `native` leaves gaps and category codes to the model. The other scales impute medians, mark
-    the gaps, and expand categories to dummies. `robust` also pulls in long tails.
+    the gaps, and expand categories to dummies. `robust` also pulls in long tails. `auto` and
+    `native` rescale only the columns whose units are too extreme for trees.
     """
     numeric, dates, categories = (
         np.flatnonzero(kinds == kind) for kind in ("numeric", "date", "categorical")
@@ -57,7 +52,10 @@ def fit_encoding(
             encoded = imputer.transform(encoded)
             sources = np.append(sources, sources[imputer.indicator_.features_])
         scalers = _scalers(scale)
-        outputs.append(_fit_through(scalers, encoded))
+        encoded = _fit_through(scalers, encoded)
+        if scale in ("auto", "native") and (scaler := _for_extreme_units(encoded)):
+            scalers, encoded = [scaler], scaler.transform(encoded)
+        outputs.append(encoded)
         blocks.append(stock.chain(*steps, *scalers, stock.call(np.asarray)))
     plain = len(sources)
     if len(categories):
@@ -109,6 +107,15 @@ def _scalers(scale: str) -> list[Any]:
             StandardScaler(),
         ]
     return [StandardScaler()] if scale == "standard" else []
+
+
+def _for_extreme_units(values: np.ndarray) -> StandardScaler | None:
+    shift, scale = shift_and_scale(values)
+    if not shift.any() and (scale == 1).all():
+        return None
+    scaler = StandardScaler()
+    scaler.mean_, scaler.scale_, scaler.n_features_in_ = shift, scale, len(shift)
+    return scaler
 
 
 def _dummies() -> OneHotEncoder:

@@ -11,11 +11,12 @@ from subspacer.data.folds import Fold, make_folds
 from subspacer.design import Design, Member
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
+from subspacer.engine.scoring import Predictions, Scorer
 from subspacer.engine.subsets import predictions, subsets
 from subspacer.engine.workbench import Workbench
 from subspacer.errors import FitError
 from subspacer.records import ChosenMember, Trial
-from subspacer.voting import VOTINGS, Ballots
+from subspacer.voting import VOTINGS, Ballots, MemberTraits
 from subspacer.voting.calibration import fit_slopes, rescale
 from subspacer.voting.combining import combine, learn, learns, pruned
 
@@ -31,15 +32,6 @@ class Standing:
     output: np.ndarray
     rounds: float
     score: float
-
-
-@dataclass(frozen=True)
-class Judged:
-    """A design's out-of-fold output and labels, and its score on each fold."""
-
-    output: np.ndarray
-    labels: np.ndarray | None
-    fold_scores: np.ndarray
 
 
 def mean_score(fold_scores: Sequence[float | None] | np.ndarray) -> float:
@@ -58,16 +50,19 @@ class Arena:
     def __init__(self, problem: Problem, folds: Sequence[Fold], whole: Fold) -> None:
         self.problem, self.folds, self.whole = problem, list(folds), whole
         self.table, self.task = problem.table, problem.table.task
-        self.rows = np.concatenate([fold.test for fold in folds])
+        self.scorer = Scorer(self.table, folds)
+        self.rows, self.parts = self.scorer.rows, self.scorer.parts
+        self.y, self.weights = self.scorer.y, self.scorer.weights
         sizes = [len(fold.test) for fold in folds]
-        ends = np.cumsum(sizes).tolist()
-        self.parts = [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
-        self.y, self.weights = self.table.y[self.rows], self.table.weights_at(self.rows)
         self.fold_of = np.repeat(np.arange(len(folds)), sizes)
         self._repeat_of = np.repeat([fold.repeat for fold in folds], sizes)
         self._standings: LRUCache[Member, Standing] = LRUCache(
             300_000_000, lambda standing: min(standing.output.nbytes, 300_000_000)
         )
+
+    @property
+    def first_repeat(self) -> list[Fold]:
+        return [fold for fold in self.folds if fold.repeat == 0]
 
     @cached_property
     def bench(self) -> Workbench:
@@ -83,7 +78,15 @@ class Arena:
         ]
 
     def ballots(self, outputs: np.ndarray) -> Ballots:
-        return Ballots(self.task, outputs, self.y, self.weights, self.fold_of, self.problem.seed)
+        return Ballots(
+            self.task,
+            outputs,
+            self.y,
+            self.weights,
+            self.fold_of,
+            self.problem.seed,
+            bounds=self.problem.bounds,
+        )
 
     def cached_ballots(self, members: Sequence[Member]) -> Ballots | None:
         """The members' ballots, if all are at hand with nothing to fit or load."""
@@ -91,26 +94,15 @@ class Arena:
             return None
         return self.ballots(np.stack([self._standings[member].output for member in members]))
 
-    def fold_scores(self, output: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
-        return np.array(
-            [
-                self.task.score(
-                    self.y[part],
-                    output[part],
-                    None if self.weights is None else self.weights[part],
-                    None if labels is None else labels[part],
-                )
-                for part in self.parts
-            ]
-        )
-
     @cached_property
     def _scorable(self) -> np.ndarray:
         """The folds on which the metric has a value for perfect predictions."""
-        return ~np.isnan(self.fold_scores(self.task.ideal(self.y)))
+        return ~np.isnan(self.scorer.by_fold(Predictions(self.task.ideal(self.y))))
 
-    def margins(self, members: Sequence[Member]) -> np.ndarray:
-        return np.array([self.problem.gives_margins(m.model) for m in members], dtype=bool)
+    def traits(self, members: Sequence[Member]) -> MemberTraits:
+        problem = self.problem
+        margins = np.array([problem.gives_margins(m.model) for m in members], dtype=bool)
+        return MemberTraits(margins, any(problem.is_balanced(m.model) for m in members))
 
     def standings(self, members: Sequence[Member]) -> Plan[dict[Member, Standing]]:
         """The members' out-of-fold results. One that is empty on some fold is left out."""
@@ -139,7 +131,7 @@ class Arena:
             for lesson, part in zip(self.lessons, self.parts, strict=True):
                 if len(lesson):
                     output[part] = rescale(output[part], fit_slopes(ballots.at(lesson))[0])
-        return mean_score(self.fold_scores(output))
+        return self.scorer(Predictions(output.clip(*self.problem.bounds)))
 
     def passed_through(
         self, ballots: Ballots, fold: Fold, columns: Sequence[np.ndarray], rows: np.ndarray
@@ -176,19 +168,21 @@ class Arena:
             lessons.append((inner.ballots(outputs), inner.rows))
         return lessons
 
-    def judge(self, trial: Trial, outputs: np.ndarray, *, to_score: bool = False) -> Plan[Judged]:
+    def judge(
+        self, trial: Trial, outputs: np.ndarray, *, to_score: bool = False
+    ) -> Plan[Predictions]:
         """Combine each fold's outputs by what its voting learns from the fold's training rows.
 
         `to_score` skips a calibration that cannot change the score.
         """
         design, task = trial.design, self.task
-        ballots, margins = self.ballots(outputs), self.margins(design.members)
+        ballots, traits = self.ballots(outputs), self.traits(design.members)
         sharpens = VOTINGS[design.voting.name].sharpens
         matters = sharpens or task.reads == "probabilities" or task.tunes_threshold
         calibrate = self.problem.calibrate and (matters or not to_score)
-        if not learns(design.voting, task, margins, calibrate):
-            output = combine(learn(design.voting, ballots, margins, calibrate), ballots)
-            return Judged(output, None, self.fold_scores(output))
+        if not learns(design.voting, task, traits, calibrate):
+            output = combine(learn(design.voting, ballots, traits, calibrate), ballots)
+            return Predictions(output)
         chosen = None
         if design.voting.get("passthrough"):
             chosen = yield from subsets(self.problem, design.members, self.folds)
@@ -199,12 +193,12 @@ class Arena:
             if chosen:
                 lesson = self.passed_through(lesson, fold, chosen[number], rows)
                 scored = self.passed_through(scored, fold, chosen[number], fold.test)
-            combiner = learn(design.voting, lesson, margins, calibrate)
+            combiner = learn(design.voting, lesson, traits, calibrate)
             output[part] = combine(combiner, scored)
             labels[part] = task.decide(output[part], combiner.threshold)
-        return Judged(output, labels, self.fold_scores(output, labels))
+        return Predictions(output, labels)
 
-    def out_of_fold(self, trial: Trial) -> Plan[Judged]:
+    def out_of_fold(self, trial: Trial) -> Plan[Predictions]:
         standings = yield from self.standings(trial.design.members)
         outputs = np.stack([standing.output for standing in standings.values()])
         return (yield from self.judge(_with_members(trial, standings), outputs))
@@ -221,10 +215,10 @@ class Arena:
             return replace(trial, state="pruned", fold_scores=_listed(scores), reason="hopeless")
         (final,) = yield from subsets(self.problem, design.members, [self.whole])
         columns = {m: c for m, c in zip(design.members, final, strict=True) if len(c)}
-        members, margins = list(columns), self.margins(list(columns))
+        members, traits = list(columns), self.traits(list(columns))
         standings: dict[Member, Standing] = {}
         outputs = np.zeros((len(members), len(self.y), self.task.width))
-        if scored or learns(design.voting, self.task, margins, calibrate):
+        if scored or learns(design.voting, self.task, traits, calibrate):
             standings = yield from self.standings(design.members)
             members = [member for member in members if member in standings]
             outputs = np.array([standings[member].output for member in members])
@@ -232,17 +226,17 @@ class Arena:
             raise FitError("no member was left with a column; use a weaker penalty or a fixed k")
         if scored:
             judged = yield from self.judge(_with_members(trial, members), outputs, to_score=True)
-            if np.isnan(score := mean_score(judged.fold_scores)):
-                raise FitError(f"{self.task.scoring} is undefined on every fold")
-            if (np.isnan(judged.fold_scores) & self._scorable).any():
+            if np.isnan(score := self.scorer(judged)):
+                raise FitError(f"{self.task.scoring} is undefined on the held-out rows")
+            if (np.isnan(fold_scores := self.scorer.by_fold(judged)) & self._scorable).any():
                 raise FitError(f"{self.task.scoring} is undefined for some of its predictions")
-            trial = replace(trial, score=score, fold_scores=_listed(judged.fold_scores))
+            trial = replace(trial, score=score, fold_scores=_listed(fold_scores))
         ballots = self.ballots(outputs)
         if design.voting.get("passthrough"):
             ballots = self.passed_through(
                 ballots, self.whole, [columns[m] for m in members], self.rows
             )
-        combiner = learn(design.voting, ballots, self.margins(members), calibrate)
+        combiner = learn(design.voting, ballots, self.traits(members), calibrate)
         used = [m for m, weight in zip(members, combiner.weights, strict=True) if weight]
         return replace(
             trial,
@@ -274,21 +268,40 @@ class Arena:
             return np.full(len(first.folds), np.nan)
         ballots = first.ballots(np.stack([standing.output for standing in standings.values()]))
         voting = design.voting.without("passthrough")
-        combiner = learn(voting, ballots, self.margins(list(standings)), self.problem.calibrate)
+        combiner = learn(voting, ballots, self.traits(list(standings)), self.problem.calibrate)
         output = combine(combiner, ballots)
-        return first.fold_scores(output, self.task.decide(output, combiner.threshold))
+        return first.scorer.by_fold(
+            Predictions(output, self.task.decide(output, combiner.threshold))
+        )
 
-    def predict(self, trial: Trial, fold: Fold) -> Plan[tuple[np.ndarray, np.ndarray]]:
-        """A finished trial's output and labels on a fold, without building its estimator."""
+    def moved_to(self, trial: Trial, fold: Fold) -> Plan[tuple[Trial, list[np.ndarray]]]:
+        """A finished trial as it is fitted on another fold, and its members' columns there.
+
+        Coefficients on passed-through columns are learned anew, since the columns may differ.
+        """
         assert trial.combiner
         members = [chosen.member for chosen in trial.members]
-        chosen = yield from subsets(self.problem, members, [fold])
-        outputs, _ = yield from predictions(self.problem, members, [fold], chosen)
+        (columns,) = yield from subsets(self.problem, members, [fold])
+        if trial.combiner.passthrough:
+            standings = yield from self.standings(members)
+            known = np.isin(self.rows, fold.train)
+            ballots = self.ballots(np.stack([standings[member].output for member in members]))
+            ballots = self.passed_through(ballots.at(known), fold, columns, self.rows[known])
+            voting, calibrate = trial.design.voting, self.problem.calibrate
+            trial = replace(trial, combiner=learn(voting, ballots, self.traits(members), calibrate))
+        return trial, columns
+
+    def predict(self, trial: Trial, fold: Fold) -> Plan[Predictions]:
+        """A finished trial's predictions on a fold, without building its estimator."""
+        trial, columns = yield from self.moved_to(trial, fold)
+        assert trial.combiner
+        members = [chosen.member for chosen in trial.members]
+        outputs, _ = yield from predictions(self.problem, members, [fold], [columns])
         ballots = self.ballots(outputs)
         if trial.combiner.passthrough:
-            ballots = self.passed_through(ballots, fold, chosen[0], fold.test)
+            ballots = self.passed_through(ballots, fold, columns, fold.test)
         output = combine(trial.combiner, ballots)
-        return output, self.task.decide(output, trial.combiner.threshold)
+        return Predictions(output, self.task.decide(output, trial.combiner.threshold))
 
 
 def _with_members(trial: Trial, members: Iterable[Member]) -> Trial:

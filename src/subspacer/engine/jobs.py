@@ -1,6 +1,7 @@
 """The units of work that workers take, and the keys under which their results are kept."""
 
 import time
+import traceback
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,6 +93,7 @@ def run_job(bench: Workbench, needs: Sequence[Need]) -> list[tuple[Any, float]]:
                     result = need.compute(bench)
             except Exception as error:
                 result = FitError(f"{need.spec}: {describe(error)}")
+                result.add_note(traceback.format_exc())
             results.append((result, time.perf_counter() - start))
     np.random.set_state(random_state)
     return results

@@ -6,21 +6,18 @@ from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
 
-import cloudpickle
-import joblib
-
 from subspacer.catalogue import Size
-from subspacer.data.encoding import check_scale
 from subspacer.data.table import Table
 from subspacer.design import Design, Spec, parse_spec
 from subspacer.errors import UserError
 from subspacer.files import digest
+from subspacer.fingerprint import name_for
 from subspacer.models import MODELS, Model, own_model, row_space
 from subspacer.selectors import SELECTORS, Selector
 from subspacer.selectors.own import own_selector
 from subspacer.voting import VOTINGS
 
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 COLUMNWISE_KERNELS = ("laplacian", "chi2", "additive_chi2")
 _LIBRARIES = (
     "subspacer scikit-learn numpy scipy pandas lightgbm xgboost xgboost-cpu catboost boruta"
@@ -31,17 +28,6 @@ _LIBRARIES = (
 def library_versions() -> dict[str, str]:
     found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES.split())
     return {name: d.version for name, d in zip(_LIBRARIES.split(), found, strict=True) if d}
-
-
-def name_for(given: Any) -> str:
-    """A name for a user's own object that changes when the object does."""
-    label = getattr(given, "__name__", type(given).__name__)
-    try:
-        content = joblib.hash(given)
-    except Exception:  # Lambdas and local classes need pickling by value.
-        content = digest(cloudpickle.dumps(given))
-    code = getattr(getattr(given, "__code__", None), "co_code", b"")
-    return f"{label if label.isidentifier() else 'function'}_{digest(content, code)[:8]}"
 
 
 def as_spec(given: Any, own: dict[str, Any]) -> Spec:
@@ -71,7 +57,8 @@ class Problem:
     @cached_property
     def key(self) -> str:
         table = self.table
-        return digest(CACHE_FORMAT, table.digest, table.keep, self.seed, library_versions())
+        code = library_versions(), SELECTORS.fingerprint, MODELS.fingerprint
+        return digest(CACHE_FORMAT, table.digest, table.keep, self.seed, code)
 
     @property
     def width(self) -> int:
@@ -80,6 +67,10 @@ class Problem:
     @property
     def capped(self) -> bool:
         return (self.max_features or self.width) < self.width
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        return self.table.task.bounds(self.table.y)
 
     def size(self, rows: int, columns: int) -> Size:
         """`columns` source columns, counted as the encoded columns that they become on average."""
@@ -102,7 +93,10 @@ class Problem:
         return selector.with_defaults(**{option: True}) if option else selector
 
     def scale(self, model: Spec) -> str:
-        return model.get("scale", "standard" if model.get("whiten") else self.model(model).scale)
+        if model.get("scale") or model.get("whiten"):
+            return model.get("scale", "standard")
+        inner = model.get("estimator")
+        return self.scale(parse_spec(inner)) if inner else self.model(model).scale
 
     def turns(self, model: Spec, rows: int, columns: int) -> bool:
         """Whether the model is scored on rows that are turned into their own space."""
@@ -117,10 +111,16 @@ class Problem:
         )
 
     def gives_margins(self, model: Spec) -> bool:
-        return (
-            self.model(model).margins
-            or model.get("loss") == "squared"
-            or model.get("balanced", False)
+        return self.is_balanced(model) or any(
+            self.model(part).margins or part.get("loss") == "squared"
+            for part in self.models_within(model)
+        )
+
+    def is_balanced(self, model: Spec) -> bool:
+        """Whether it learns from reweighted classes, so that its probabilities are for those."""
+        return any(
+            part.get("balanced") or getattr(self.own.get(part.name), "class_weight", None)
+            for part in self.models_within(model)
         )
 
     def models_within(self, model: Spec) -> Iterator[Spec]:
@@ -131,15 +131,17 @@ class Problem:
     def check_model(self, spec: Spec) -> None:
         task = self.table.task
         for model in self.models_within(spec):
-            check_scale(model.get("scale", "none"))
             if model.name not in self.own:
                 MODELS.check(model, task)
             elif objection := self.model(model).objection(task):
                 raise UserError(f"The model {self.own[model.name]!r} {objection}.")
+            else:
+                MODELS.check_options(model, self.model(model))
 
     def check_selector(self, spec: Spec) -> None:
-        check_scale(spec.get("scale", "none"))
-        if spec.name not in self.own:
+        if spec.name in self.own:
+            SELECTORS.check_options(spec, self.selector(spec))
+        else:
             SELECTORS.check(spec, self.table.task)
         for part in spec.get("of", ()):
             self.check_selector(parse_spec(part))

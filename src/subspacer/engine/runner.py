@@ -4,6 +4,7 @@ A *plan* is a generator. It yields a list of needs, is resumed with their result
 returns a value. Many plans run at once, and a need that two of them share is computed once.
 """
 
+import logging
 import queue
 from collections import defaultdict
 from collections.abc import Generator, Sequence
@@ -19,6 +20,7 @@ from subspacer.engine.jobs import Need, run_job
 from subspacer.engine.problem import Problem
 from subspacer.errors import FitError, describe, listing
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Plan = Generator[Sequence[Need], list[Any], T]
 
@@ -39,10 +41,19 @@ class Ticket(Generic[T]):
     results: list[Any] = field(default_factory=list)
     awaited: int = 0
 
+    def fail(self, error: Exception) -> None:
+        logger.warning("%s failed", getattr(self.plan, "__name__", "A plan"), exc_info=error)
+        self.done, self.error = True, error
+
     def result(self) -> T:
         if self.error:
             raise self.error
         return self.value  # type: ignore[return-value]
+
+
+def finished(tickets: Sequence[Ticket[T]]) -> list[T]:
+    """The results of the plans that had the time to end. Any other error is raised."""
+    return [ticket.result() for ticket in tickets if not isinstance(ticket.error, OutOfTime)]
 
 
 class Runner:
@@ -89,7 +100,9 @@ class Runner:
             except Exception as error:
                 names = listing(dict.fromkeys(need.spec for need in needs), 3)
                 lost = (self.workers.timeout or 0.0) * isinstance(error, TimeoutError)
-                results = [(FitError(f"{names}: {describe(error)}"), lost)] * len(needs)
+                failure = FitError(f"{names}: {describe(error)}")
+                failure.__cause__ = error
+                results = [(failure, lost)] * len(needs)
             self._deliver(needs, results)
         return True
 
@@ -125,7 +138,7 @@ class Runner:
                 if ticket.done:
                     continue
                 if isinstance(result, Exception):
-                    ticket.done, ticket.error = True, result
+                    ticket.fail(result)
                     self._drop_unwanted()
                 elif not ticket.awaited:
                     self._advance(ticket, ticket.results)
@@ -138,7 +151,7 @@ class Runner:
                 ticket.done, ticket.value = True, stop.value
                 return
             except Exception as error:
-                ticket.done, ticket.error = True, error
+                ticket.fail(error)
                 return
             results = [self.cache.get(need.key) if need.key else None for need in needs]
             if missing := [place for place, result in enumerate(results) if result is None]:

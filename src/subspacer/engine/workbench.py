@@ -16,9 +16,12 @@ from subspacer.engine import gram
 from subspacer.engine.problem import Problem
 from subspacer.files import digest
 from subspacer.models import fitting
+from subspacer.models.inner import inner_model
 from subspacer.sample import Sample, Split
+from subspacer.sampling import sample_rows
 from subspacer.selectors import SELECTORS
 from subspacer.selectors.composite import Field, Ranking
+from subspacer.units import shift_and_scale
 
 T = TypeVar("T")
 SHARED_CELLS = 3_000_000  # Up to here a fold is encoded once, and members take slices of it.
@@ -138,9 +141,10 @@ class Workbench:
         # Takes the sample as an argument: a closure over it would be a cycle that keeps its rows.
         def build(sample: Sample, given: str | Spec) -> Any:
             spec = parse_spec(given)
-            return fitting.build(problem.model(spec), spec, replace(sample, categorical=[]))
+            return inner_model(problem.model(spec), spec, sample)
 
-        weights = self.table.weights_at(rows)
+        if (weights := self.table.weights_at(rows)) is not None:
+            weights = weights / weights.mean()  # Or their unit would set every penalty's strength.
         categorical = np.flatnonzero(encoded.categorical).tolist()
         classes, seed = len(present), problem.seed
         return Sample(encoded.train, y, weights, classes, seed, splits, build, categorical), present
@@ -158,14 +162,24 @@ class Workbench:
             narrow = Spec.of("anova", k=method.most_columns)
             return self.rank(fold, Spec.of("chain", of=[narrow, selector]), columns)
         if len(fold.train) > method.most_rows:
-            random = np.random.default_rng(self.problem.seed)
-            fold = Fold.whole(np.sort(random.choice(fold.train, method.most_rows, replace=False)))
-        encoded = self.encode(fold, columns, scale := selector.get("scale", method.scale))
+            strata = self.table.task.strata(self.table.y[fold.train])
+            fold = Fold.whole(
+                fold.train[sample_rows(strata, method.most_rows, self.problem.seed)[0]]
+            )
+        scale = selector.get("scale", parse_spec(selector.get("estimator") or "tree").get("scale"))
+        encoded = self.encode(fold, columns, scale := scale or method.scale)
         sample, _ = self.sample(fold.train, encoded)
         if sample.classes == 1:
             return Ranking(columns, len(columns))
         cells = (fold.key, scale, digest(columns.tobytes()))
-        sample = replace(sample, shared=lambda name, make: self.shared((cells, name), make))
+        sample = replace(
+            sample,
+            shared=lambda name, make: self.shared((cells, name), make),
+            sources=encoded.sources,
+        )
+        if not sample.classes and not method.raw_target:
+            shift, unit = shift_and_scale(sample.y)
+            sample = replace(sample, y=(sample.y - shift) / unit)
         scores = method.function(sample, **dict(options.options))
 
         def by_column(values: np.ndarray | None) -> np.ndarray:

@@ -1,64 +1,117 @@
-"""Plain models on all columns, scored on the search's folds."""
+"""The plain models that a winner should beat, each tuned inside the fold that it is scored on."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from subspacer.clock import Deadline
-from subspacer.data.table import Table
-from subspacer.design import Design, Spec
+from subspacer.data.folds import Fold, make_folds, set_aside
+from subspacer.design import Design, K, Member, Spec
 from subspacer.engine.arena import Arena
 from subspacer.engine.jobs import Predict
-from subspacer.engine.runner import Runner
-from subspacer.errors import FitError
-from subspacer.evidence.estimate import HeldOut, first_repeat
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import OutOfTime, Plan, Runner, Ticket
+from subspacer.engine.scoring import Predictions
+from subspacer.evidence.estimate import OuterFold
+from subspacer.metrics import named_metric
+from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.records import Trial
+from subspacer.sampling import size_with_enough_rare_rows
 
+MOST_BOOSTED_COLUMNS = 500  # Beyond this, trees get the best ones by the F test.
+TUNING_FOLDS, MOST_TUNING_ROWS = 3, 5000
+FITS_TO_TUNE = 3
 # Spelled as the search's first boosted trees are on a tall table, so that they are cached.
-_FIRST_OPENING = {
-    "learning_rate": 0.12,
-    "leaves": 16,
-    "features": 0.7,
-    "leaf": 10,
-    "rounds": "auto",
-}
+_EARLY_STOPPED = Spec.of(
+    "lightgbm", learning_rate=0.12, leaves=16, features=0.7, leaf=10, rounds="auto"
+)
+Results = dict[OuterFold, Ticket[Predictions]]
 
 
-def baselines(arena: Arena, runner: Runner, deadline: Deadline) -> dict[str, HeldOut | None]:
-    """Their predictions. None for one that fails or does not fit in the time."""
-    folds = [fold for fold in arena.folds if fold.repeat == 0]
-    arena = Arena(replace(arena.problem, max_features=None), folds, arena.whole)
-    width, rows = arena.problem.width, len(folds[0].train)
-    thin = {"features": 200 / width, "bins": 15} if width > 300 else {}
-    models = {
-        "dummy": Spec("dummy"),
-        "linear": Spec.of("linear", alpha=10 if width > rows else 1.0),
-        "boosted_trees": Spec.of("lightgbm", **_FIRST_OPENING | thin),
-    }
-    found: dict[str, HeldOut | None] = dict.fromkeys(models)
-    for name, model in models.items():
-        seconds = runner.costs.model(model, rows, width) * len(folds) / runner.workers.count
-        cached = Predict(folds[-1], model, np.arange(width, dtype=np.int32)).key in runner.cache
-        if name == "dummy" or cached or seconds < max(deadline.left, 0.3):
-            design = Design.grid([Spec("anova")], ["all"], [model], Spec("soft"))
-            try:
-                judged = runner.run(
-                    arena.out_of_fold(Trial(design, "fixed")), deadline.earlier(-0.5 - seconds)
-                )
-            except FitError:
-                continue
-            found[name] = first_repeat(arena, judged)
-    return found
+@dataclass(frozen=True)
+class Baseline:
+    """`ladder` runs from the most cautious member to the boldest. Tuning begins at `start`."""
+
+    ladder: Sequence[Member]
+    start: int = 0
+
+    @property
+    def usual(self) -> Member:
+        return self.ladder[self.start]
 
 
-def baseline_scores(
-    table: Table, found: Mapping[str, HeldOut | None], rows: np.ndarray
-) -> dict[str, float | None]:
-    """Scored as the estimate is, on these rows."""
+def baselines_for(problem: Problem, rows: int) -> dict[str, Baseline]:
+    def members(k: K, models: Sequence[Spec]) -> list[Member]:
+        return [Member(Spec("anova"), k, model) for model in models]
 
-    def score(held: HeldOut | None) -> float | None:
-        value = held.within(rows).fair_score(table) if held else np.nan
-        return None if np.isnan(value) else value
+    width, powers = problem.width, range(7, -4, -1)
+    linear = members("all", [Spec.of("linear", alpha=10.0**power) for power in powers])
+    k: K = "all" if width <= MOST_BOOSTED_COLUMNS else MOST_BOOSTED_COLUMNS
+    thin = {"features": 0.3, "bins": 31} if width > 100 else {}
+    if rows >= EARLY_STOPPING_ROWS:
+        trees = Baseline(members(k, [Spec.of("lightgbm", **dict(_EARLY_STOPPED.options) | thin)]))
+    else:
+        shape = {"learning_rate": 0.1, "leaves": int(np.clip(rows // 50, 3, 16)), **thin}
+        rounds = [Spec.of("lightgbm", rounds=count, **shape) for count in (1, 4, 12, 35, 100, 300)]
+        trees = Baseline(members(k, rounds), 3)
+    start = powers.index(int(np.clip(np.log10(width) - 0.5, 0, 3)))
+    return {"linear": Baseline(linear, start), "boosted_trees": trees}
 
-    return {name: score(held) for name, held in found.items()}
+
+def run_baseline(
+    baseline: Baseline, runner: Runner, outer: Sequence[OuterFold], deadline: Deadline
+) -> Results:
+    """Its predictions in each outer fold. With too little time it is tuned on a single split."""
+    problem = replace(runner.problem, max_features=None, calibrate=False)
+    rows = len(outer[-1].fold.train)
+
+    def seconds(rows: int, fits: float) -> float:
+        return runner.costs.member(baseline.usual, rows) * fits * len(outer) / runner.workers.count
+
+    everything = np.arange(problem.width, dtype=np.int32)
+    cached = Predict(outer[-1].refits[-1], baseline.usual.model, everything).key in runner.cache
+    refitting = seconds(rows, len(outer[-1].refits) * (not cached))
+    tuning = seconds(min(rows, MOST_TUNING_ROWS), FITS_TO_TUNE * (len(baseline.ladder) > 1))
+    thorough = rows < EARLY_STOPPING_ROWS and refitting + TUNING_FOLDS * tuning < deadline.left
+    plans = [_tuned_and_scored(problem, baseline, one, thorough) for one in outer]
+    if refitting + tuning > deadline.left + 1:
+        late = OutOfTime("it would take too long")
+        return {o: Ticket(p, done=True, error=late) for o, p in zip(outer, plans, strict=True)}
+    tickets = runner.run_all(plans, deadline.earlier(-1 - refitting - tuning))
+    return dict(zip(outer, tickets, strict=True))
+
+
+def _tuned_and_scored(
+    problem: Problem, baseline: Baseline, outer: OuterFold, thorough: bool
+) -> Plan[Predictions]:
+    table, rows = problem.table, outer.fold.train
+    size = size_with_enough_rare_rows(table.task.strata(table.y[rows]), MOST_TUNING_ROWS)
+    some = rows if size == len(rows) else set_aside(table, rows, size, problem.seed).train
+    folds = make_folds(table, some, TUNING_FOLDS, 1, problem.seed)
+    arena = Arena(problem, folds if thorough else folds[-1:], Fold.whole(rows))
+    member = baseline.usual if len(baseline.ladder) == 1 else (yield from _tuned(arena, baseline))
+    trial = yield from arena.evaluate(Trial(Design((member,), Spec("soft")), "fixed"), scored=False)
+    parts = []
+    for refit in outer.refits:
+        parts.append((yield from arena.predict(trial, refit)))
+    return outer.in_order(parts)
+
+
+def _tuned(arena: Arena, baseline: Baseline) -> Plan[Member]:
+    """Walk along the ladder for as long as log loss or squared error falls."""
+    metric = named_metric("neg_log_loss" if arena.task.classes else "neg_mean_squared_error")
+
+    def merit(rung: int) -> Plan[float]:
+        if not 0 <= rung < len(baseline.ladder):
+            return -np.inf
+        (standing,) = (yield from arena.standings([baseline.ladder[rung]])).values()
+        assert metric.function
+        output = standing.output if arena.task.classes else standing.output[:, 0]
+        return metric.function(arena.y, output, arena.weights)
+
+    rung, best = baseline.start, (yield from merit(baseline.start))
+    for step in (-1, 1):
+        while (following := (yield from merit(rung + step))) > best:
+            rung, best = rung + step, following
+    return baseline.ladder[rung]

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from subspacer.data.table import Table
-from subspacer.evidence.estimate import HeldOut
+from subspacer.engine.scoring import Predictions, Scorer
 
 MOST_POINTS = 1500
 MOST_CURVES = 8
@@ -17,8 +16,8 @@ def _thinned(values: np.ndarray, most: int) -> list[float]:
     return values[np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))].tolist()
 
 
-def diagnostics(table: Table, held: HeldOut, *, probabilities: bool) -> dict[str, Any]:
-    task, y, weights = table.task, table.y[held.rows], table.weights_at(held.rows)
+def diagnostics(scorer: Scorer, held: Predictions, *, probabilities: bool) -> dict[str, Any]:
+    task, y, weights = scorer.task, scorer.y, scorer.weights
     if not task.classes:
         predicted = held.output[:, 0]
         return {"predicted": _thinned(predicted, MOST_POINTS), "actual": _thinned(y, MOST_POINTS)}

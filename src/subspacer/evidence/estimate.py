@@ -1,172 +1,180 @@
 """The winner's score, corrected for its having been picked."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from subspacer.clock import Deadline
-from subspacer.data.folds import Fold, units
-from subspacer.data.table import Table
+from subspacer.data.folds import ENOUGH_EVENTS, Fold, events, most_folds
 from subspacer.design import Design
-from subspacer.engine.arena import Arena, Judged, mean_score
+from subspacer.engine.arena import Arena
 from subspacer.engine.runner import Plan, Runner
-from subspacer.errors import FitError, UserError
+from subspacer.engine.scoring import Predictions, Scorer
+from subspacer.errors import FitError, UserError, describe
+from subspacer.evidence.intervals import Resampled, draws, interval
 from subspacer.records import Estimate, Trial
 from subspacer.voting.combining import combine, learn
 
+logger = logging.getLogger(__name__)
 # Outer folds share most of their training rows, so their errors move together, and resampling
 # rows understates the spread. Its variance is about half the true one on noise.
 NESTED_WIDENING = 2**0.5
-DRAWS, FEWEST_DRAWS = 200, 30
+HELD_OUT_PERIODS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class OuterFold:
+    """A design is chosen on `fold`'s training rows, and then fitted on each of the `refits`.
+
+    Those predict `fold`'s test rows part by part, and also train on its other parts. So each fit
+    has nearly as many rows as the exported model, and still neither it nor the choice has seen a
+    row that it is scored on.
+    """
+
+    fold: Fold
+    refits: Sequence[Fold]
+
+    def predict(self, arena: Arena, trial: Trial, runner: Runner) -> Predictions:
+        tickets = runner.run_all([arena.predict(trial, refit) for refit in self.refits])
+        return self.in_order([ticket.result() for ticket in tickets])
+
+    def in_order(self, parts: Sequence[Predictions]) -> Predictions:
+        rows = np.concatenate([refit.test for refit in self.refits])
+        return Predictions.joined(parts)[rows.argsort()[self.fold.test.argsort().argsort()]]
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """Predictions for rows that had no part in making them. `parts` numbers their folds."""
+class Evaluation:
+    """An estimate with all that is needed to score a baseline on the very same rows and resamples.
 
-    rows: np.ndarray
-    output: np.ndarray
-    labels: np.ndarray | None
-    parts: np.ndarray
+    `predicted` is for the test rows of `outer`. With `honest`, those had no part in any choice.
+    """
 
-    def within(self, rows: np.ndarray) -> "HeldOut":
-        at = np.isin(self.rows, rows)
-        labels = None if self.labels is None else self.labels[at]
-        return HeldOut(self.rows[at], self.output[at], labels, self.parts[at])
+    method: str
+    detail: str
+    outer: Sequence[OuterFold]
+    scorer: Scorer
+    predicted: Predictions
+    counts: Sequence[np.ndarray]
+    found: Resampled
+    widening: float = 1.0
+    honest: bool = True
 
-    def score(self, table: Table, counts: np.ndarray | None = None) -> float:
-        """The pooled score, with each row taken `counts` times."""
-        at = np.arange(len(self.rows))
-        return self._score_at(table, at if counts is None else np.repeat(at, counts))
-
-    def _score_at(self, table: Table, at: np.ndarray) -> float:
-        rows, labels = self.rows[at], None if self.labels is None else self.labels[at]
-        return table.task.score(table.y[rows], self.output[at], table.weights_at(rows), labels)
-
-    def fair_score(self, table: Table) -> float:
-        """Pooled, since small folds flatter RMSE and the like. AUC goes fold by fold, since it
-        must not rank one model's probabilities against another's."""
-        if table.task.scoring.startswith("roc_auc"):
-            parts = (np.flatnonzero(self.parts == part) for part in np.unique(self.parts))
-            if not np.isnan(score := mean_score([self._score_at(table, at) for at in parts])):
-                return score
-        return self.score(table)
+    @property
+    def estimate(self) -> Estimate:
+        low, high = interval(self.scorer, self.found, self.widening)
+        return Estimate(self.found.score, low, high, self.method, self.detail)
 
 
-def _draws(table: Table, rows: np.ndarray, seed: int, deadline: Deadline) -> Iterator[np.ndarray]:
-    """How often each bootstrap sample holds each of the rows."""
-    unit, random = units(table, rows), np.random.default_rng(seed)
-    count = unit.max() + 1
-    for drawn in range(DRAWS if len(rows) < 20_000 else 2 * FEWEST_DRAWS):
-        if drawn >= FEWEST_DRAWS and deadline.passed:
-            return
-        yield np.bincount(random.integers(count, size=count), minlength=count)[unit]
-
-
-def _bounded(table: Table, score: float, low: float, high: float, *words: str) -> Estimate:
-    if np.isnan(score) or np.isnan(low):
-        raise FitError(f"{table.task.scoring} is undefined on the held-out rows")
-    if not table.task.scorer:
-        high = min(high, 0.0 if table.task.scoring.startswith("neg_") else 1.0)
-    return Estimate(float(score), float(min(low, score)), float(max(high, score)), *words)
-
-
-def with_interval(
-    table: Table, held: HeldOut, seed: int, method: str, detail: str, widening: float = 1.0
-) -> Estimate:
-    score = held.fair_score(table)
-    draws = _draws(table, held.rows, seed, Deadline())
-    margin = 1.96 * widening * np.nanstd([held.score(table, counts) for counts in draws])
-    wilson = score
-    if table.task.classes and table.task.reads != "probabilities":
-        if 0.5 < score < 1 and margin:
-            wilson = _wilson_low(score, margin)
-        # A flawless run resamples to no spread at all; the rule of three still applies.
-        margin = max(margin, 3 / (units(table, held.rows).max() + 1))
-    return _bounded(table, score, min(wilson, score - margin), score + margin, method, detail)
-
-
-def _wilson_low(share: float, margin: float) -> float:
-    """A lucky high share resamples to less spread than its true, lower value has."""
-    pull = margin**2 / (share * (1 - share))
-    return (share + pull / 2 - (margin**2 + pull**2 / 4) ** 0.5) / (1 + pull)
+def _evaluation(
+    words: tuple[str, str],
+    outer: Sequence[OuterFold],
+    scorer: Scorer,
+    predicted: Predictions,
+    seed: int,
+) -> Evaluation:
+    counts = list(draws(scorer, seed))
+    return Evaluation(
+        *words, outer, scorer, predicted, counts, Resampled.of(scorer, predicted, counts)
+    )
 
 
 def nested(
     arena: Arena,
     runner: Runner,
-    search: Callable[[Fold, Deadline], Trial],
+    outer: Sequence[OuterFold],
+    search: Callable[[Fold, Deadline], tuple[Arena, Trial]],
     deadline: Deadline,
-) -> tuple[Estimate, HeldOut]:
-    """Run a search of its own in each outer fold, and score its winner on that fold."""
-    outer = [fold for fold in arena.folds if fold.repeat == 0]
-    done: list[tuple[Fold, np.ndarray, np.ndarray]] = []
-    for number, fold in enumerate(outer):
+    refit_seconds: float,
+) -> tuple[Evaluation, list[str]]:
+    """Run a search of its own in each outer fold, and score its winner on that fold.
+
+    Also returns why any outer fold failed. `refit_seconds` is kept back in each.
+    """
+    done: dict[OuterFold, Predictions] = {}
+    failures = []
+    for number, one in enumerate(outer):
         if deadline.earlier(-0.5).passed and len(done) >= 2:
             break
-        try:
-            winner = search(fold, deadline.share(0.85 / (len(outer) - number)))
-            done.append((fold, *runner.run(arena.predict(winner, fold))))
-        except (FitError, UserError):  # Too few rows to search in, as in the first fold in time.
+        if most_folds(arena.table, one.fold.train) < 2:  # As the first fold in time may have.
             continue
+        share = deadline.share(0.85 / (len(outer) - number))
+        try:
+            inner, winner = search(one.fold, share.earlier(min(refit_seconds, share.left / 3)))
+            done[one] = one.predict(inner, winner, runner)
+        except (FitError, UserError) as error:
+            logger.warning("Outer fold %d failed", number, exc_info=True)
+            failures.append(describe(error))
     if not done:
-        raise FitError("no outer fold could be searched")
-    folds, outputs, labels = zip(*done, strict=True)
-    parts = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    rows = np.concatenate([fold.test for fold in folds])
-    held = HeldOut(rows, np.concatenate(outputs), np.concatenate(labels), parts)
-    some = f"{len(folds)} of the " * (len(folds) < len(outer))
-    detail = f"the whole search was repeated inside {some}{len(outer)} outer folds"
-    seed = arena.problem.seed
-    return with_interval(arena.table, held, seed, "nested", detail, NESTED_WIDENING), held
+        raise FitError(failures[-1] if failures else "the outer folds have too few rows to search")
+    some = f"{len(done)} of the " * (len(done) < len(outer))
+    words = "nested", f"the whole search was repeated inside {some}{len(outer)} outer folds"
+    scorer, predicted = Scorer(arena.table, [one.fold for one in done]), [*done.values()]
+    found = _evaluation(words, [*done], scorer, Predictions.joined(predicted), arena.problem.seed)
+    return replace(found, widening=NESTED_WIDENING), failures
 
 
-def holdout(arena: Arena, winner: Trial, fold: Fold) -> Plan[tuple[Estimate, HeldOut]]:
-    output, labels = yield from arena.predict(winner, fold)
-    held = HeldOut(fold.test, output, labels, np.zeros(len(fold.test), dtype=int))
-    detail = f"scored on {len(fold.test):,} rows that the search never saw"
-    return with_interval(arena.table, held, arena.problem.seed, "holdout", detail), held
-
-
-def first_repeat(arena: Arena, judged: Judged) -> HeldOut:
-    end = arena.parts[sum(fold.repeat == 0 for fold in arena.folds) - 1].stop
-    labels = None if judged.labels is None else judged.labels[:end]
-    return HeldOut(arena.rows[:end], judged.output[:end], labels, arena.fold_of[:end])
+def holdout(arena: Arena, runner: Runner, winner: Trial, outer: OuterFold) -> Evaluation:
+    table, fold, periods = arena.table, outer.fold, 1
+    if table.times is not None:  # Several, to see how much the score drifts.
+        rare = events(table, fold.test).sum() or len(fold.test)
+        periods = int(np.clip(rare // ENOUGH_EVENTS, 1, HELD_OUT_PERIODS))
+    scorer = Scorer(table, [Fold(fold.train, rows) for rows in np.array_split(fold.test, periods)])
+    words = "holdout", f"scored on {len(fold.test):,} rows that the search never saw"
+    predicted = outer.predict(arena, winner, runner)
+    return _evaluation(words, [outer], scorer, predicted, arena.problem.seed)
 
 
 def bootstrap(
-    arena: Arena, rivals: Sequence[Trial], pool: Design | None, deadline: Deadline
-) -> Plan[Estimate]:
+    arena: Arena,
+    outer: Sequence[OuterFold],
+    rivals: Sequence[Trial],
+    pool: Design | None,
+    deadline: Deadline,
+) -> Plan[Evaluation]:
     """Bootstrap bias correction: choose again on the drawn rows, and score on the others.
 
     The choice is among the rivals, and the `pool` with its weights and threshold learned anew.
+    `outer` are the arena's first folds.
     """
-    table, task, problem = arena.table, arena.task, arena.problem
-    candidates: list[HeldOut] = []
-    reading = deadline.share(0.3)
+    problem, scorer = arena.problem, Scorer(arena.table, [one.fold for one in outer])
+    first_repeat, reading = slice(len(scorer.rows)), deadline.share(0.3)
+    candidates: list[Predictions] = []
     for trial in rivals:
         if len(candidates) >= 5 and reading.passed:
             break
-        candidates.append(first_repeat(arena, (yield from arena.out_of_fold(trial))))
-    first = candidates[0]
+        candidates.append((yield from arena.out_of_fold(trial))[first_repeat])
     if pool:
         standings = yield from arena.standings(pool.members)
         outputs = np.stack([standing.output for standing in standings.values()])
-        ballots = arena.ballots(outputs).at(slice(len(first.rows)))
-        margins = arena.margins(list(standings))
-    scores = []
-    for counts in _draws(table, first.rows, problem.seed, deadline):
-        contenders = list(candidates)
+        ballots, traits = arena.ballots(outputs).at(first_repeat), arena.traits(list(standings))
+    scores, left_out = [], []
+    fixed = [scorer.of_resamples(candidate) for candidate in candidates]
+    for counts in draws(scorer, problem.seed, deadline):
+        contenders = list(fixed)
         if pool:
             drawn = ballots.at(counts > 0)
             drawn = replace(drawn, weights=drawn.shares * counts[counts > 0])
-            combiner = learn(pool.voting, drawn, margins, problem.calibrate)
+            combiner = learn(pool.voting, drawn, traits, problem.calibrate)
             output = combine(combiner, ballots)
-            labels = task.decide(output, combiner.threshold)
-            contenders.append(replace(first, output=output, labels=labels))
-        merits = np.nan_to_num([held.score(table, counts) for held in contenders], nan=-np.inf)
-        scores.append(contenders[int(merits.argmax())].score(table, counts == 0))
+            pooled = Predictions(output, arena.task.decide(output, combiner.threshold))
+            contenders.append(scorer.of_resamples(pooled))
+        merits = np.nan_to_num([score(counts) for score in contenders], nan=-np.inf)
+        left_out.append(counts == 0)
+        scores.append(contenders[int(merits.argmax())](left_out[-1]))
+    # A third of the rows give some metrics a bias of their own, as average precision has. So the
+    # chosen one's lead over a fixed candidate is added to that candidate's score on all rows.
+    anchor = Resampled.of(scorer, candidates[0], left_out)
+    if not np.isfinite(leads := np.array(scores) - anchor.resamples).any():
+        raise FitError(f"{arena.task.scoring} is undefined on the held-out rows")
+    metric = arena.task.metric
+    score = float(
+        np.clip(anchor.score + leads[np.isfinite(leads)].mean(), metric.worst, metric.best)
+    )
     detail = f"the choice of the winner was repeated on {len(scores)} bootstrap samples"
-    low, high = np.nanpercentile(scores, [2.5, 97.5])
-    return _bounded(table, mean_score(scores), low, high, "bootstrap", detail)
+    found = Resampled(score, np.array(scores), anchor.folds)
+    return Evaluation(
+        "bootstrap", detail, outer, scorer, candidates[0], left_out, found, honest=False
+    )

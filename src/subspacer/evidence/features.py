@@ -1,7 +1,6 @@
 """The feature table: all that a study has learned about each column."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ import pandas as pd
 
 from subspacer.clock import Deadline
 from subspacer.data.table import Table
-from subspacer.engine.arena import Arena, mean_score
+from subspacer.engine.arena import Arena
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import rankings, subsets
 from subspacer.evidence import importance
 from subspacer.evidence.stability import LEAST_FREQUENCY, Stability, stability_index
 from subspacer.records import Trial
+from subspacer.sampling import sample_rows
 from subspacer.selectors.filters import standardised
 
 STAND_IN_CORRELATION = 0.8
@@ -27,13 +27,12 @@ def feature_table(
     runner: Runner,
     winner: Trial,
     stability: Stability | None,
-    fit: Callable[..., Any] | None,
-    known: Mapping[str, float],
+    importances: Callable[[np.ndarray], np.ndarray],
     deadline: Deadline,
 ) -> tuple[pd.DataFrame, float | None]:
     """The table, best supported column first, and the stability index of the winner's subsets.
 
-    `fit` plans the winner's fit on a fold; without it the importances are the `known` ones.
+    `importances` is asked for those of the winner's best supported columns.
     """
     assert winner.combiner
     table, width = arena.table, arena.problem.width
@@ -54,17 +53,14 @@ def feature_table(
             "fold_frequency": np.bincount(np.concatenate(unions), minlength=width) / len(unions),
         }
     )
-    frame["importance"] = frame["feature"].map(known).astype(float)
+    frame["importance"] = np.nan
     frame = frame.assign(**_ranks(arena, runner, winner, deadline.share(0.3)))
     leading = ["stable", "frequency", "vote_share", "fold_frequency"]
     best_rank = frame.filter(regex="^(rank) ").min(axis=1)
     frame = frame.loc[best_rank.sort_values(kind="stable").index]
     frame = frame.sort_values(leading, ascending=False, kind="stable")
     probed = frame.index[frame["in_model"]][: importance.MOST_COLUMNS].to_numpy()
-    if fit:
-        frame.loc[probed, "importance"] = _importances(
-            arena, runner, winner, fit, by_fold, probed, deadline
-        )
+    frame.loc[probed, "importance"] = importances(probed)
     # The winner's columns must not sink among the thousands that were picked now and then.
     frame["notable"] = (frame["frequency"] >= LEAST_FREQUENCY) | frame.index.isin(probed)
     order = ["stable", "notable", "frequency", "importance"]
@@ -95,38 +91,10 @@ def _ranks(arena: Arena, runner: Runner, winner: Trial, deadline: Deadline) -> d
     return columns
 
 
-def _importances(
-    arena: Arena,
-    runner: Runner,
-    winner: Trial,
-    fit: Callable[..., Any],
-    by_fold: list[list[np.ndarray]],
-    probed: np.ndarray,
-    deadline: Deadline,
-) -> np.ndarray:
-    """The mean over up to five folds, as many as the time allows."""
-    rows, task = len(arena.folds[-1].train), arena.task
-    seconds = sum(runner.costs.member(chosen.member, rows) for chosen in winner.members)
-    affordable = 0.4 * min(deadline.left, 10) * runner.workers.count / seconds
-    most_rows = max(1000, int(rows * affordable)) if deadline.timed else 20_000
-    falls, took = [], 0.0
-    deadline = deadline.earlier(-1.0)  # A little late is better than no importances at all.
-    for fold, columns in list(zip(arena.folds, by_fold, strict=True))[::-1][:5]:
-        if deadline.left <= took + bool(took):
-            break
-        if task.classes and len(np.unique(arena.table.y[fold.train])) < task.width:
-            continue
-        start = time.monotonic()
-        plan = importance.shuffle_losses(arena.problem, fit, fold, columns, probed, most_rows)
-        (ticket,) = runner.run_all([plan], deadline)
-        falls += [] if ticket.error else [ticket.result()]
-        took = time.monotonic() - start
-    return np.array([mean_score([fall[n] for fall in falls]) for n in range(len(probed))])
-
-
 def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
     """Each column's direction of effect, taken alone, and the columns that could replace it."""
-    rows = np.arange(len(table.y))[:: max(1, len(table.y) // 5000, table.values.size // 20_000_000)]
+    most = max(100, min(5000, 20_000_000 // len(table.columns)))
+    rows = sample_rows(table.task.strata(table.y), most)[0]
     values, task, weights = table.values[rows], table.task, table.weights_at(rows)
     shares = np.ones(len(rows)) if weights is None else weights / weights.mean()
     if (gaps := np.isnan(values)).any():

@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from subspacer.clock import Deadline
-from subspacer.data.folds import Fold, units
+from subspacer.data.folds import Fold, shuffled_units
 from subspacer.design import Spec
 from subspacer.engine.jobs import Need
 from subspacer.engine.problem import Problem
-from subspacer.engine.runner import Plan, Runner
+from subspacer.engine.runner import OutOfTime, Plan, Runner, finished
 from subspacer.engine.workbench import Workbench
 from subspacer.evidence.decoys import with_decoys
 from subspacer.files import digest
+from subspacer.sampling import sample_rows
 
 LEAST_FREQUENCY = 0.7
 FALSE_SHARE = 0.2
@@ -73,25 +74,25 @@ class _Halves(Need):
             )
 
         problem = bench.remembered(("decoys", self.fold.train_key), make)
-        decoyed, unit = Workbench(problem), units(problem.table, np.arange(len(self.fold.train)))
+        decoyed, rows = Workbench(problem), np.arange(len(self.fold.train))
         counts, best = np.zeros(problem.width), int(np.ceil(problem.width**0.5))
         for pair in range(self.first, self.first + HALVES_PER_JOB, 2):
             random = np.random.default_rng([seed, pair])
-            side = random.permutation(unit.max() + 1)[unit] % 2
+            side = shuffled_units(problem.table, rows, random) >= 0.5
             for half in (0, 1):
                 fold = Fold.whole(np.flatnonzero(side == half))
-                if np.ptp(problem.table.y[fold.train]):
+                if len(fold.train) and np.ptp(problem.table.y[fold.train]):
                     # Ties go by this order. A fixed one would lift the same columns every time.
                     columns = random.permutation(problem.width)
                     counts[decoyed.rank(fold, self.spec, columns).order[:best]] += 1
         return (counts,)
 
 
-def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Stability | None:
-    """None if the time allows too few half-samples to say anything."""
-    rows, width = len(problem.table.y), problem.width
+def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Stability:
+    """Raises `OutOfTime` if the time allows too few half-samples to say anything."""
+    table, width = problem.table, problem.width
     most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(problem)))))
-    fold = Fold.whole(np.sort(np.random.default_rng(problem.seed).permutation(rows)[:most]))
+    fold = Fold.whole(sample_rows(table.task.strata(table.y), most, problem.seed)[0])
 
     def halves(need: _Halves) -> Plan[np.ndarray]:
         return (yield [need])[0][0]
@@ -103,10 +104,12 @@ def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Sta
         limit = deadline if frequencies else deadline.earlier(-1.0)
         # Out of time, those that an earlier run has cached still count.
         needs = [need for need in needs if not limit.passed or need.key in runner.cache]
-        done = [t.result() for t in runner.run_all([*map(halves, needs)], limit) if not t.error]
+        done = finished(runner.run_all([*map(halves, needs)], limit))
         if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
             frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)
-    return _shortlist(np.max(frequencies, axis=0), problem) if frequencies else None
+    if not frequencies:
+        raise OutOfTime("the time ran out")
+    return _shortlist(np.max(frequencies, axis=0), problem)
 
 
 def _shortlist(frequency: np.ndarray, problem: Problem) -> Stability:

@@ -18,7 +18,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
 from subspacer.export.reader import stock_reader
 from subspacer.records import ChosenMember, Combiner, Trial
-from subspacer.task import Task
+from subspacer.task import UNBOUNDED, Task
 from subspacer.voting.calibration import rescaled
 
 
@@ -81,6 +81,9 @@ def fit_core(
     }
     passed = [picks("standard", union)] if trial.combiner.passthrough else []
     vote = _combined(problem.table.task, trial.combiner, [members[key] for key in keys], passed)
+    if problem.bounds != UNBOUNDED:
+        within = stock.method("clip", *problem.bounds), stock.method("reshape", -1, 1)
+        vote = stock.chain(stock.call(vote.predict), *within, stock.linear_head([[1]], [0]))
     # By column in memory, so that each member's pick is a quick copy.
     encode = stock.chain(stock.side_by_side(encoders), stock.call(np.asfortranarray))
     return Pipeline([("encode", encode), ("vote", vote)])
@@ -106,6 +109,11 @@ def _combined(task: Task, combiner: Combiner, members: list[Any], passed: list[A
     if combiner.calibration:
         estimator = rescaled(estimator, labels, *combiner.calibration)
     if combiner.threshold is None:
+        return estimator
+    if isinstance(combiner.threshold, tuple):
+        # No stock classifier has a threshold per class, so the last step borrows a `predict`.
+        head = estimator[-1]
+        head.predict = stock.linear_head(head.coef_, np.zeros(task.width), labels).predict
         return estimator
     return FixedThresholdClassifier(
         FrozenEstimator(estimator),

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import NonNegativeInt
 from sklearn.base import is_classifier
 
-from subspacer.catalogue import Catalogue, Method
+from subspacer.catalogue import Catalogue, Method, Scale
 from subspacer.sample import seeded_clone
 
 
@@ -50,7 +51,17 @@ class Model(Method):
     stop_early: Callable[..., int] | None = None
 
 
-MODELS = Catalogue("model", Model, __name__, shared=("scale", "whiten", "log_target", "balanced"))
+MODELS = Catalogue(
+    "model",
+    Model,
+    __name__,
+    {"scale": Scale, "whiten": NonNegativeInt, "log_target": bool, "balanced": bool},
+)
+# Modules whose estimators keep only coefficients, trees or statistics.
+_KEEP_NO_ROWS = (
+    *(f"sklearn.{name}" for name in ("linear_model", "tree", "ensemble", "naive_bayes", "dummy")),
+    *("sklearn.neural_network", "sklearn.pipeline", "lightgbm.", "xgboost.", "catboost."),
+)
 
 
 def own_model(given: Any) -> Model:
@@ -60,4 +71,11 @@ def own_model(given: Any) -> Model:
         scale="none",
         only="classification" if is_classifier(given) else "regression",
         margins=not hasattr(given, "predict_proba"),
+        raw_target=True,
+        holds_rows=not _known_to_keep_no_rows(given),
     )
+
+
+def _known_to_keep_no_rows(estimator: Any) -> bool:
+    inner = [part for part in estimator.get_params().values() if hasattr(part, "fit")]
+    return all(type(part).__module__.startswith(_KEEP_NO_ROWS) for part in [estimator, *inner])

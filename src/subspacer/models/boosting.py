@@ -4,13 +4,14 @@
 to tell anything, the number of rounds follows from the learning rate.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveFloat
 
 from subspacer import stock
-from subspacer.catalogue import Size
+from subspacer.catalogue import Count, Share, Size, TwoOrMore
 from subspacer.design import Spec
 from subspacer.models import MODELS
 from subspacer.sample import Sample
@@ -79,13 +80,13 @@ def _lightgbm_seconds(size: Size, spec: Spec) -> float:
 )
 def lightgbm(
     sample: Sample,
-    learning_rate: float = 0.05,
-    leaves: int = 16,
-    features: float = 0.7,
-    leaf: int | None = None,
+    learning_rate: PositiveFloat = 0.05,
+    leaves: TwoOrMore = 16,
+    features: Share = 0.7,
+    leaf: Count | None = None,
     randomised: bool = False,
-    rounds: int | str = "auto",
-    bins: int = 255,
+    rounds: Count | Literal["auto"] = "auto",
+    bins: TwoOrMore = 255,
 ) -> Any:
     """LightGBM. `randomised` draws its split points at random."""
     from lightgbm import LGBMClassifier, LGBMRegressor
@@ -129,7 +130,7 @@ def _stop_xgboost(model: Any, train: Sample, check: Sample) -> int:
 
 
 @MODELS.add(
-    scale="none",
+    scale="auto",
     package="xgboost",
     most_columns=MOST_COLUMNS,
     stop_early=_stop_xgboost,
@@ -138,10 +139,10 @@ def _stop_xgboost(model: Any, train: Sample, check: Sample) -> int:
 )
 def xgboost(
     sample: Sample,
-    learning_rate: float = 0.05,
-    depth: int = 4,
-    features: float = 0.7,
-    rounds: int | str = "auto",
+    learning_rate: PositiveFloat = 0.05,
+    depth: Count = 4,
+    features: Share = 0.7,
+    rounds: Count | Literal["auto"] = "auto",
 ) -> Any:
     """XGBoost, on one-hot categories: it refuses a code that it has not seen."""
     from xgboost import XGBClassifier, XGBRegressor
@@ -190,7 +191,10 @@ def _catboost_seconds(size: Size, spec: Spec) -> float:
     seconds=_catboost_seconds,
 )
 def catboost(
-    sample: Sample, learning_rate: float = 0.05, depth: int = 6, rounds: int | str = "auto"
+    sample: Sample,
+    learning_rate: PositiveFloat = 0.05,
+    depth: Count = 6,
+    rounds: Count | Literal["auto"] = "auto",
 ) -> Any:
     """CatBoost."""
     from catboost import CatBoostClassifier, CatBoostRegressor

@@ -1,13 +1,13 @@
 """Linear discriminant analysis, at a cost that grows with the smaller side of the table."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg import solve
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import StandardScaler
 
-from subspacer.catalogue import Size
+from subspacer.catalogue import Share, Size
 from subspacer.design import Spec
 from subspacer.models import MODELS
 from subspacer.sample import Sample, in_proportion
@@ -71,6 +71,6 @@ def _seconds(size: Size, spec: Spec) -> float:
     ladders={"shrinkage": (0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95)},
     seconds=_seconds,
 )
-def lda(sample: Sample, shrinkage: float | str = "auto") -> Any:
+def lda(sample: Sample, shrinkage: Share | Literal[0, "auto"] = "auto") -> Any:
     """Linear discriminant analysis with a shrunk covariance."""
     return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage)

@@ -12,13 +12,18 @@ from subspacer.design import Spec
 from subspacer.models import MODELS, Model
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.sample import Sample, fit_weighted
+from subspacer.units import shift_and_scale
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A stock estimator, and the number of boosting rounds at which it stopped (or 0)."""
+    """A stock estimator, and the number of boosting rounds at which it stopped (or 0).
+
+    `core` is the model itself, without the steps that were put around it.
+    """
 
     estimator: Any
+    core: Any
     rounds: int = 0
 
 
@@ -32,11 +37,19 @@ def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> 
     if components := spec.get("whiten"):
         steps.append(_whitener(sample, components))
         sample = replace(sample, X=steps[0].transform(sample.X), categorical=[])
+    fitted = (_fit_classes if sample.classes else _fit_values)(model, spec, sample, all_rows)
+    return replace(fitted, estimator=stock.chain(*steps, fitted.estimator)) if steps else fitted
+
+
+def does_more_than_build(model: Model, spec: Spec, sample: Sample) -> bool:
+    """Whether `fit` does anything for this model that its own `fit` method would not."""
+    if any(spec.get(option) for option in ("whiten", "log_target", "balanced")):
+        return True
+    if _stops_early(model, spec, sample) or sample.categorical:
+        return True
     if sample.classes:
-        estimator, rounds = _fit_classes(model, spec, sample, all_rows)
-    else:
-        estimator, rounds = _fit_values(model, spec, sample, all_rows)
-    return Fitted(stock.chain(*steps, estimator) if steps else estimator, rounds)
+        return model.margins or model.regresses or spec.get("loss") == "squared"
+    return _target_units(model, sample.y) != (0, 1)
 
 
 def _whitener(sample: Sample, components: int) -> PCA:
@@ -49,7 +62,7 @@ def _whitener(sample: Sample, components: int) -> PCA:
     return fitted if real == fitted.n_components_ else pca(real)
 
 
-def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
+def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fitted:
     if spec.get("balanced"):
         sample = replace(
             sample, weights=sample.shares * compute_sample_weight("balanced", sample.y)
@@ -61,50 +74,64 @@ def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tu
         fit_weighted(regression, sample.X, sample.targets - shares, sample.weights)
         # Around a half, the logistic curve with slope 4 follows the line.
         head = stock.linear_head(4 * identity, 4 * (shares - 0.5), codes)
-        return _then(regression.predict, len(identity), head), 0
-    estimator, rounds = _train(model, spec, sample, all_rows)
-    if not hasattr(estimator, "predict_proba"):
-        head = stock.linear_head(identity, np.zeros(len(identity)), codes)
-        estimator = _then(estimator.decision_function, len(identity), head)
-    return estimator, rounds
+        return Fitted(_then(regression.predict, len(identity), head), regression)
+    fitted = _train(model, spec, sample, all_rows)
+    if hasattr(fitted.core, "predict_proba"):
+        return fitted
+    head = stock.linear_head(identity, np.zeros(len(identity)), codes)
+    return replace(fitted, estimator=_then(fitted.core.decision_function, len(identity), head))
 
 
-def _fit_values(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
+def _target_units(model: Model, y: np.ndarray) -> tuple[float, float]:
+    """What to subtract from the target, and then divide it by."""
+    if model.unit_target:
+        return y.mean(), y.std() or 1.0
+    shift, scale = (0.0, 1.0) if model.raw_target else shift_and_scale(y)
+    return float(shift), float(scale)
+
+
+def _fit_values(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fitted:
     logged = bool(spec.get("log_target")) and sample.y.min() > 0
-    if not logged and not model.unit_target:
-        return _train(model, spec, sample, all_rows)
     y = np.log(sample.y) if logged else sample.y
-    centre, spread = (y.mean(), y.std() or 1.0) if model.unit_target else (0.0, 1.0)
-    estimator, rounds = _train(model, spec, replace(sample, y=(y - centre) / spread), all_rows)
-    estimator = _then(estimator.predict, 1, stock.linear_head([[spread]], [centre]))
+    shift, scale = _target_units(model, y)
+    fitted = _train(model, spec, replace(sample, y=(y - shift) / scale), all_rows)
+    if not logged and (shift, scale) == (0, 1):
+        return fitted
+    estimator = _then(fitted.core.predict, 1, stock.linear_head([[scale]], [shift]))
     if logged:
         # One wild logarithm would otherwise outweigh every other row's error.
         bounded = stock.call(np.clip, a_min=y.min() - 0.2, a_max=y.max() + 0.2)
         unlogged = stock.chain(bounded, stock.call(np.exp), stock.linear_head([[1]], [0]))
         estimator = _then(estimator.predict, 1, unlogged)
-    return estimator, rounds
+    return replace(fitted, estimator=estimator)
 
 
 def _then(predict: Any, width: int, head: Any) -> Any:
-    return stock.chain(stock.call(predict), stock.method("reshape", -1, width), head)
+    # In 64 bits: XGBoost predicts in 32, too few to carry a large shift.
+    as_columns = stock.method("reshape", -1, width), stock.call(np.asarray, dtype="float64")
+    return stock.chain(stock.call(predict), *as_columns, head)
 
 
-def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> tuple[Any, int]:
-    estimator, rounds = build(model, spec, sample), 0
+def _stops_early(model: Model, spec: Spec, sample: Sample) -> bool:
     open_ended = spec.get("rounds", "auto") == "auto" and len(sample.y) >= EARLY_STOPPING_ROWS
-    if model.stop_early and open_ended:
+    return open_ended and model.stop_early is not None
+
+
+def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fitted:
+    estimator, rounds = build(model, spec, sample), 0
+    if model.stop_early and _stops_early(model, spec, sample):
         train, check = sample.splits(8)[-1]
         rare = ~np.isin(sample.y[check], sample.y[train]) if sample.classes else check < 0
         train, check = np.append(train, check[rare]), check[~rare]
         rounds = model.stop_early(estimator, _part(sample, train), _part(sample, check))
         if not all_rows:
-            return estimator, rounds
+            return Fitted(estimator, estimator, rounds)
         estimator = build(model, spec.without("rounds").with_defaults(rounds=rounds), sample)
     if model.fit:
         model.fit(estimator, sample)
     else:
         fit_weighted(estimator, sample.X, sample.y, sample.weights)
-    return estimator, rounds
+    return Fitted(estimator, estimator, rounds)
 
 
 def _part(sample: Sample, rows: np.ndarray) -> Sample:

@@ -1,15 +1,18 @@
 """Models that compare a row with the training rows."""
 
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import NonNegativeFloat, PositiveFloat
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
-from subspacer.catalogue import log_ladder
+from subspacer.catalogue import Count, log_ladder
 from subspacer.models import MODELS
 from subspacer.sample import Sample
 
+Kernel = Literal["linear", "poly", "rbf", "sigmoid"]
+OtherKernel = Literal["polynomial", "laplacian", "cosine", "chi2", "additive_chi2"]
 GAMMAS = (0.003, 0.01, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 
 
@@ -30,7 +33,9 @@ def _kernel_width(sample: Sample, gamma: float) -> float:
         2e-3 + size.rows**2 * (1e-8 * max(spec.get("C", 1), 1) ** 0.4 + 3e-10 * size.columns)
     ),
 )
-def svc(sample: Sample, C: float = 1.0, gamma: float = 1.0, kernel: str = "rbf") -> Any:
+def svc(
+    sample: Sample, C: PositiveFloat = 1.0, gamma: PositiveFloat = 1.0, kernel: Kernel = "rbf"
+) -> Any:
     """A support vector machine."""
     width = _kernel_width(sample, gamma)
     # Without a limit a large C on noisy rows can run for hours.
@@ -52,7 +57,10 @@ def svc(sample: Sample, C: float = 1.0, gamma: float = 1.0, kernel: str = "rbf")
     ),
 )
 def kernel_ridge(
-    sample: Sample, alpha: float = 0.1, gamma: float = 0.5, kernel: str = "rbf"
+    sample: Sample,
+    alpha: NonNegativeFloat = 0.1,
+    gamma: PositiveFloat = 0.5,
+    kernel: Kernel | OtherKernel = "rbf",
 ) -> Any:
     """Kernel ridge regression."""
     return KernelRidge(alpha=alpha, kernel=kernel, gamma=_kernel_width(sample, gamma))
@@ -66,7 +74,9 @@ def kernel_ridge(
     ladders={"neighbors": (1, 2, 3, 5, 7, 10, 15, 22, 33, 50)},
     seconds=lambda size, spec: 2e-3 + size.rows**2 * (1e-9 + 2e-11 * size.columns),
 )
-def knn(sample: Sample, neighbors: int = 7, weights: str = "distance") -> Any:
+def knn(
+    sample: Sample, neighbors: Count = 7, weights: Literal["uniform", "distance"] = "distance"
+) -> Any:
     """Nearest neighbours."""
     model = sample.pick(KNeighborsClassifier, KNeighborsRegressor)
     return model(min(neighbors, len(sample.y)), weights=weights, algorithm="brute")

@@ -1,14 +1,16 @@
 """Linear models."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import NonNegativeFloat
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
-from subspacer.catalogue import log_ladder
+from subspacer.catalogue import Count, log_ladder
 from subspacer.models import MODELS, row_space
 from subspacer.sample import Sample, fit_weighted
+from subspacer.units import shift_and_scale
 
 
 def _fit_linear(model: Any, sample: Sample) -> None:
@@ -28,7 +30,9 @@ def _fit_linear(model: Any, sample: Sample) -> None:
     ladders={"alpha": log_ladder(-4, 4)},
     seconds=lambda size, spec: 2e-3 + 3e-8 * size.cells * size.outputs**0.7,
 )
-def linear(sample: Sample, alpha: float = 1.0, loss: str = "log") -> Any:
+def linear(
+    sample: Sample, alpha: NonNegativeFloat = 1.0, loss: Literal["log", "squared"] = "log"
+) -> Any:
     """Logistic or ridge regression; `alpha=0` is unpenalised. `loss="squared"` is quicker."""
     if not sample.classes:
         return Ridge(alpha) if alpha else LinearRegression()
@@ -40,10 +44,13 @@ def linear(sample: Sample, alpha: float = 1.0, loss: str = "log") -> Any:
 @MODELS.add(
     ladders={"alpha": log_ladder(-4, 0, 3)[:-2]},
     most_rows=100_000,
+    raw_target=True,
     seconds=lambda size, spec: 2e-3 + 2e-7 * size.cells * size.outputs**2,
 )
-def lasso(sample: Sample, alpha: float = 0.01) -> Any:
+def lasso(sample: Sample, alpha: NonNegativeFloat | None = None) -> Any:
     """L1 regression, or L1 logistic regression with the same penalty per row."""
+    if alpha is None:  # It is in the target's units, so the default follows extreme ones.
+        alpha = 0.01 * float(shift_and_scale(sample.y)[1])
     if not sample.classes:
         return Lasso(alpha)
     solver, tol = ("liblinear", 1e-4) if sample.classes == 2 else ("saga", 1e-2)
@@ -60,7 +67,7 @@ def lasso(sample: Sample, alpha: float = 0.01) -> Any:
         2e-3 + 1e-8 * size.cells * spec.get("components", 5) * size.outputs**1.5
     ),
 )
-def pls(sample: Sample, components: int = 5) -> Any:
+def pls(sample: Sample, components: Count = 5) -> Any:
     """Partial least squares."""
     return PLSRegression(max(1, _rank_up_to(components, sample.X)), scale=False)
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from pydantic import NonNegativeFloat
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from subspacer.catalogue import Size, log_ladder
+from subspacer.catalogue import Count, Size, log_ladder
 from subspacer.design import Spec
 from subspacer.models import MODELS
 from subspacer.sample import Sample
@@ -29,7 +30,7 @@ def _seconds(size: Size, spec: Spec) -> float:
     ladders={"units": (8, 16, 32, 64, 128), "alpha": log_ladder(-2, 2)[:-1]},
     seconds=_seconds,
 )
-def mlp(sample: Sample, units: int = 32, alpha: float = 1.0) -> Any:
+def mlp(sample: Sample, units: Count = 32, alpha: NonNegativeFloat = 1.0) -> Any:
     """A perceptron: one smooth layer by L-BFGS on small tables, two by Adam on larger ones."""
     model, rows = sample.pick(MLPClassifier, MLPRegressor), len(sample.y)
     shared = {"max_iter": _passes(rows), "random_state": sample.seed}

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from subspacer.catalogue import Size
+from subspacer.catalogue import Count, Features, Inner, Size
 from subspacer.design import Spec
 from subspacer.models import MODELS
+from subspacer.models.inner import fit_bag
 from subspacer.sample import Sample
 
 _FOREST_LADDERS = {"leaf": (1, 2, 3, 5, 8, 15, 30), "features": ("sqrt", 0.15, 0.3, 0.5, 0.75, 1.0)}
@@ -24,8 +26,8 @@ def _forest_seconds(size: Size, spec: Spec) -> float:
     return spec.get("trees", 100) * (4e-4 + one * (0.25 if spec.name == "extra_trees" else 0.6))
 
 
-@MODELS.add(scale="none", seconds=lambda size, spec: _tree_seconds(size))
-def tree(sample: Sample, depth: int | None = None, leaf: int = 1) -> Any:
+@MODELS.add(scale="auto", seconds=lambda size, spec: _tree_seconds(size))
+def tree(sample: Sample, depth: Count | None = None, leaf: Count = 1) -> Any:
     """A decision tree, unpruned by default."""
     model = sample.pick(DecisionTreeClassifier, DecisionTreeRegressor)
     return model(max_depth=depth, min_samples_leaf=leaf, random_state=sample.seed)
@@ -33,13 +35,13 @@ def tree(sample: Sample, depth: int | None = None, leaf: int = 1) -> Any:
 
 def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
     def build(
-        sample: Sample, trees: int = 100, leaf: int = 1, features: float | str = "sqrt"
+        sample: Sample, trees: Count = 100, leaf: Count = 1, features: Features = "sqrt"
     ) -> Any:
         model = sample.pick(classifier, regressor)
         return model(trees, min_samples_leaf=leaf, max_features=features, random_state=sample.seed)
 
     build.__name__ = name
-    MODELS.add(scale="none", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)(
+    MODELS.add(scale="auto", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)(
         build
     )
 
@@ -49,28 +51,32 @@ _add_forest("extra_trees", ensemble.ExtraTreesClassifier, ensemble.ExtraTreesReg
 
 
 @MODELS.add(
-    most_rows=200_000, seconds=lambda size, spec: spec.get("copies", 20) * _tree_seconds(size)
+    scale="auto",
+    raw_target=True,
+    fit=fit_bag,
+    most_rows=200_000,
+    seconds=lambda size, spec: spec.get("copies", 20) * _tree_seconds(size),
 )
-def bagging(sample: Sample, estimator: str | Spec = "tree", copies: int = 20) -> Any:
+def bagging(sample: Sample, estimator: Inner = "tree", copies: Count = 20) -> Any:
     """Copies of any model, each on a bootstrap sample."""
     model = sample.pick(ensemble.BaggingClassifier, ensemble.BaggingRegressor)
     return model(sample.build(estimator), copies, random_state=sample.seed)
 
 
 @MODELS.add(
-    scale="none",
+    scale="auto",
     most_rows=50_000,
     ladders={"learning_rate": (0.1, 0.3, 1.0)},
     seconds=lambda size, spec: spec.get("rounds", 50) * (1e-3 + 1e-7 * size.cells),
 )
-def adaboost(sample: Sample, rounds: int = 50, learning_rate: float = 1.0) -> Any:
+def adaboost(sample: Sample, rounds: Count = 50, learning_rate: PositiveFloat = 1.0) -> Any:
     """AdaBoost over shallow trees."""
     model = sample.pick(ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
     return model(n_estimators=rounds, learning_rate=learning_rate, random_state=sample.seed)
 
 
 @MODELS.add(
-    scale="none",
+    scale="auto",
     most_rows=50_000,
     ladders={"learning_rate": (0.03, 0.05, 0.1, 0.2), "depth": (1, 2, 3, 4, 6)},
     seconds=lambda size, spec: (
@@ -78,7 +84,7 @@ def adaboost(sample: Sample, rounds: int = 50, learning_rate: float = 1.0) -> An
     ),
 )
 def gradient_boosting(
-    sample: Sample, rounds: int = 100, learning_rate: float = 0.1, depth: int = 3
+    sample: Sample, rounds: Count = 100, learning_rate: PositiveFloat = 0.1, depth: Count = 3
 ) -> Any:
     """scikit-learn's gradient boosting."""
     model = sample.pick(ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)

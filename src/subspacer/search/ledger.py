@@ -22,7 +22,7 @@ class Entry:
 
 def shortfall(score: float, best: float) -> float:
     """How far a score is behind the best, as a share of the best's own distance from perfect."""
-    return (best - score) / max(-best if best <= 0 else abs(1 - best), 0.02 * (best > 0), 1e-12)
+    return (best - score) / max(-best if best <= 0 else abs(1 - best), 0.02 * (best > 0), 1e-100)
 
 
 class Ledger:

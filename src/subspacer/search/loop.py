@@ -9,6 +9,7 @@ from subspacer.clock import Deadline
 from subspacer.design import Design
 from subspacer.engine.arena import Arena
 from subspacer.engine.runner import OutOfTime, Runner, Ticket
+from subspacer.engine.subsets import ranking_spec
 from subspacer.errors import describe
 from subspacer.records import State, Trial
 from subspacer.search.closing import closing_count, closing_designs, likely_members
@@ -33,6 +34,7 @@ class Brief:
     n_trials: int | None
     core_seconds: float
     timed: bool
+    own_folds: bool = False
 
 
 class Search:
@@ -74,6 +76,13 @@ class Search:
     @property
     def finished(self) -> bool:
         return len(self.trials) >= (self.brief.n_trials or np.inf) and not self.owes
+
+    @property
+    def likely_ranking_seconds(self) -> float:
+        """For the selectors of the likely winner, on all rows."""
+        problem, rows = self.arena.problem, len(self.arena.whole.train)
+        specs = {ranking_spec(problem, member) for member in likely_members(self.ledger)}
+        return sum(self.runner.costs.selector(spec, rows) for spec in specs if spec)
 
     @property
     def has_result(self) -> bool:

@@ -23,7 +23,6 @@ ALONE = "none"
 # As `rfe` is for the search when nobody names it: on a linear model it is quick and far better.
 QUICK_RFE = "rfe(estimator=linear(alpha=100, loss=squared), step=0.2)"
 FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE)
-PER_CLASS_METRICS = ("balanced_accuracy", "f1_macro", "recall", "recall_macro", "jaccard_macro")
 
 
 @dataclass(frozen=True)
@@ -203,6 +202,6 @@ def _shared_ladders(problem: Problem, spec: Spec) -> dict[str, Any]:
         ladders["whiten"] = (0, *(n for n in (5, 8, 12, 16, 24, 40) if n <= problem.width))
     if not table.task.classes and table.y.min() > 0 and skew(table.y) > 0.5:
         ladders["log_target"] = (False, True)
-    if table.task.scoring in PER_CLASS_METRICS and np.ptp(np.bincount(table.y)) > 1:
+    if table.task.metric.rewards_balance and np.ptp(np.bincount(table.y)) > 1:
         ladders["balanced"] = (False, True)
     return ladders

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import PositiveInt
 
-from subspacer.catalogue import Catalogue, Method
+from subspacer.catalogue import Catalogue, Method, Scale
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Selector(Method):
     composite: bool = False
 
 
-SELECTORS = Catalogue("selector", Selector, __name__, shared=("scale", "k"))
+SELECTORS = Catalogue("selector", Selector, __name__, {"scale": Scale, "k": PositiveInt})
 
 
 def in_order(order: list[int] | np.ndarray, rest: np.ndarray) -> np.ndarray:

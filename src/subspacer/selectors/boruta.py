@@ -3,29 +3,31 @@
 import numpy as np
 from sklearn import ensemble
 
-from subspacer.design import Spec
+from subspacer.catalogue import Count, Inner, Share
 from subspacer.sample import Sample
 from subspacer.selectors import SELECTORS, Scores, in_order
 from subspacer.selectors.filters import explained_share
 
 
 @SELECTORS.add(
+    scale="auto",
     most_columns=300,
     most_rows=3000,
     seconds=lambda size, spec: spec.get("iterations", 30) * (0.05 + 4e-6 * size.cells),
 )
 def boruta(
     sample: Sample,
-    estimator: str | Spec | None = None,
-    iterations: int = 30,
-    trees: int = 60,
-    alpha: float = 0.05,
+    estimator: Inner | None = None,
+    iterations: Count = 30,
+    trees: Count = 60,
+    alpha: Share = 0.05,
 ) -> Scores:
     """Keep the columns that beat shuffled copies. The default model is a forest of depth 5."""
     from boruta import BorutaPy
 
     forest = sample.pick(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)
     model = sample.build(estimator) if estimator else forest(max_depth=5)
+    model = getattr(model, "plain", model)  # The package sets the forest's own parameters.
     search = BorutaPy(model, trees, alpha=alpha, max_iter=iterations, random_state=sample.seed)
     # The package takes no weights. Repeated rows would favour real columns over their shadows,
     # so rows are thinned instead.

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field as Limits
 
+from subspacer.catalogue import Inner
 from subspacer.design import Spec, parse_spec
 from subspacer.selectors import SELECTORS
 
@@ -31,7 +34,9 @@ class Field:
 
 @SELECTORS.add(composite=True, sizing="natural")
 def chain(
-    field: Field, of: tuple[str | Spec, ...] = ("anova", "rfe"), natural: bool = False
+    field: Field,
+    of: Annotated[tuple[Inner, ...], Limits(min_length=1)] = ("anova", "rfe"),
+    natural: bool = False,
 ) -> Ranking:
     """Each step ranks what the one before kept: its `k` best, or else its natural subset."""
     order, size = field.columns, len(field.columns)
@@ -46,7 +51,11 @@ def chain(
 @SELECTORS.add(composite=True, sizing="natural")
 def consensus(
     field: Field,
-    of: tuple[str | Spec, ...] = ("anova", "extra_trees", "mutual_info"),
+    of: Annotated[tuple[Inner, ...], Limits(min_length=1)] = (
+        "anova",
+        "extra_trees",
+        "mutual_info",
+    ),
     natural: bool = False,
 ) -> Ranking:
     """Order by the geometric mean rank. The natural subset is what most selectors keep."""

@@ -1,11 +1,17 @@
 """Selectors that judge columns by simple statistics."""
 
+from typing import Annotated, Literal
+
 import numpy as np
+from pydantic import Field, NonNegativeInt
 from scipy import special
 
-from subspacer.errors import UserError
+from subspacer.catalogue import Count, Share
 from subspacer.sample import Sample
 from subspacer.selectors import SELECTORS, Scores, in_order
+
+Rule = Literal["fpr", "fdr", "fwe", "percentile"]
+Percent = Annotated[float, Field(gt=0, le=100)]
 
 
 def standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -36,13 +42,13 @@ def _significant(p: np.ndarray, rule: str, alpha: float, percentile: float) -> n
         case "fdr":
             passing = ordered[ordered <= alpha * np.arange(1, len(p) + 1) / len(p)]
             return p <= passing.max(initial=-1.0)
-        case "percentile":
-            return p.argsort(kind="stable").argsort() < len(p) * percentile // 100
-    raise UserError(f"Unknown rule {rule!r}. Choose from: fpr, fdr, fwe, percentile.")
+    return p.argsort(kind="stable").argsort() < len(p) * percentile // 100
 
 
 @SELECTORS.add()
-def anova(sample: Sample, rule: str = "fdr", alpha: float = 0.05, percentile: float = 10) -> Scores:
+def anova(
+    sample: Sample, rule: Rule = "fdr", alpha: Share = 0.05, percentile: Percent = 10
+) -> Scores:
     """The F test, as `f_classif` and `f_regression`, with row weights."""
     share = np.clip(explained_share(sample), 0, 1 - 1e-15)
     between = max(sample.classes - 1, 1)
@@ -52,7 +58,9 @@ def anova(sample: Sample, rule: str = "fdr", alpha: float = 0.05, percentile: fl
 
 
 @SELECTORS.add(only="classification")
-def chi2(sample: Sample, rule: str = "fdr", alpha: float = 0.05, percentile: float = 10) -> Scores:
+def chi2(
+    sample: Sample, rule: Rule = "fdr", alpha: Share = 0.05, percentile: Percent = 10
+) -> Scores:
     """The chi-squared test. A column with negative values is shifted to start at 0."""
     counts = sample.X - np.minimum(sample.X.min(axis=0), 0)
     membership = np.eye(sample.classes)[sample.y].T * sample.shares
@@ -73,9 +81,12 @@ def variance(sample: Sample, threshold: float = 0.0) -> Scores:
 
 
 @SELECTORS.add(sized=False)
-def random(sample: Sample, draw: int = 0) -> Scores:
+def random(sample: Sample, draw: NonNegativeInt = 0) -> Scores:
     """Random subspaces. Each `draw` is another order."""
-    return Scores(np.random.default_rng([sample.seed, draw]).random(int(sample.X.shape[1])))
+    # One draw per source column: with one per dummy, a category would nearly always come first.
+    sources = np.arange(sample.X.shape[1]) if sample.sources is None else sample.sources
+    distinct, source = np.unique(sources, return_inverse=True)
+    return Scores(np.random.default_rng([sample.seed, draw]).random(len(distinct))[source])
 
 
 @SELECTORS.add(
@@ -84,7 +95,7 @@ def random(sample: Sample, draw: int = 0) -> Scores:
     most_rows=10_000,
     seconds=lambda size, spec: 3e-3 + 5e-8 * size.cells,
 )
-def mrmr(sample: Sample, depth: int = 100) -> Scores:
+def mrmr(sample: Sample, depth: Count = 100) -> Scores:
     """Correlation with the target, minus mean correlation with the columns already chosen."""
     relevance = np.sqrt(explained_share(sample))
     columns = standardised(sample.X, sample.shares)

@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 from sklearn.model_selection import cross_val_score
 
-from subspacer.design import Spec
+from subspacer.catalogue import Count, Folds, Inner
 from subspacer.sample import Sample, weight_argument
 from subspacer.selectors import SELECTORS, Scores
 from subspacer.selectors.filters import explained_share
@@ -59,11 +59,11 @@ def _seeded(seed: int) -> Iterator[None]:
 )
 def genetic(
     sample: Sample,
-    estimator: str | Spec = "tree",
-    cap: int = 10,
-    population: int = 30,
-    generations: int = 10,
-    folds: int = 3,
+    estimator: Inner = "tree",
+    cap: Count = 10,
+    population: Count = 30,
+    generations: Count = 10,
+    folds: Folds = 3,
 ) -> Scores:
     """Evolve subsets of at most `cap` columns. The best one's columns come first."""
     model, width = sample.build(estimator), sample.X.shape[1]

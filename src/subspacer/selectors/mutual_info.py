@@ -8,14 +8,15 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.special import digamma
 
+from subspacer.catalogue import Count
 from subspacer.sample import Sample
 from subspacer.selectors import SELECTORS, Scores
 
 CELLS_PER_BLOCK = 50_000  # Keeps the temporaries in the processor's cache.
 
 
-@SELECTORS.add(most_rows=10_000, seconds=lambda size, spec: 1e-3 + 3e-7 * size.cells)
-def mutual_info(sample: Sample, neighbors: int = 3) -> Scores:
+@SELECTORS.add(scale="auto", most_rows=10_000, seconds=lambda size, spec: 1e-3 + 3e-7 * size.cells)
+def mutual_info(sample: Sample, neighbors: Count = 3) -> Scores:
     """Mutual information between each column and the target."""
     random = np.random.RandomState(sample.seed)
     columns, y, shares = _jittered(sample.X, random), sample.y, sample.shares

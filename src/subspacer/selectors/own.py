@@ -29,5 +29,6 @@ def own_selector(given: Any) -> Selector:
         return by_importance(sample, seeded_clone(given, sample.seed))
 
     if not hasattr(given, "fit"):
-        return Selector(function=from_function)
-    return Selector(function=from_selector if hasattr(given, "get_support") else from_estimator)
+        return Selector(function=from_function, raw_target=True)
+    function = from_selector if hasattr(given, "get_support") else from_estimator
+    return Selector(function=function, raw_target=True)

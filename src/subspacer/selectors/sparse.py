@@ -1,13 +1,13 @@
 """Selectors that keep the non-zero coefficients of an L1-penalised linear model."""
 
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
 from sklearn.linear_model import LassoLarsIC, LogisticRegression
 
-from subspacer.catalogue import log_ladder
-from subspacer.errors import UserError
+from subspacer.catalogue import Folds, log_ladder
 from subspacer.sample import Sample, Split, fit_weighted
 from subspacer.selectors import SELECTORS, Scores, in_order
 from subspacer.selectors.l1_path import along_path, least_squares, squared_hinge, whole_path
@@ -26,11 +26,6 @@ def _scores(sample: Sample, coef: np.ndarray, residual: np.ndarray) -> Scores:
     pull = abs((residual.T * sample.shares) @ sample.X).max(axis=0)
     order = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
     return Scores(in_order(order, pull), size > 0)
-
-
-def _check_penalty(option: str, value: Any, *, zero: bool) -> None:
-    if not isinstance(value, int | float) or not (value > 0 or (zero and value == 0)):
-        raise UserError(f"`{option}` must be a positive number, not {value!r}.")
 
 
 def _centred(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -67,21 +62,20 @@ def _lasso_by_bic(sample: Sample) -> Scores:
 
 @SELECTORS.add(
     **_TRAITS | {"seconds": lambda size, spec: 3e-3 + 4e-8 * size.cells * size.outputs},
+    raw_target=True,
     ladders={"alpha": log_ladder(-3, 0, 3)[:-1]},
 )
 def lasso(
     sample: Sample,
-    alpha: float | str = "cv",
-    alphas: tuple[float, ...] = (),
-    folds: int = 5,
+    alpha: NonNegativeFloat | Literal["cv", "bic"] = "cv",
+    alphas: tuple[NonNegativeFloat, ...] | NonNegativeFloat = (),
+    folds: Folds = 5,
     shuffle: bool = True,
 ) -> Scores:
     """L1 regression. `alpha` is a number, "bic", or "cv" (over `alphas`, if given)."""
     if alpha == "bic":
         return _lasso_by_bic(sample)
     alphas = alphas if isinstance(alphas, tuple) else (alphas,)
-    for value in alphas if alpha == "cv" else [alpha]:
-        _check_penalty("alpha", value, zero=True)
     shares, rows = sample.shares, len(sample.y)
     X, targets = _centred(sample.X, shares), _centred(sample.targets, shares).T.copy()
     pulls = targets @ X
@@ -103,9 +97,8 @@ def lasso(
 
 
 @SELECTORS.add(**_TRAITS, only="classification", ladders={"C": log_ladder(-2, 1)})
-def l1_svc(sample: Sample, C: float = 0.1) -> Scores:
+def l1_svc(sample: Sample, C: PositiveFloat = 0.1) -> Scores:
     """A linear SVM with an L1 penalty, each class against the rest, as `LinearSVC` defines it."""
-    _check_penalty("C", C, zero=False)
     root = np.sqrt(np.ones(len(sample.y)) if sample.weights is None else sample.weights)[:, None]
     X = np.hstack([sample.X * root, root])  # The intercept is penalised like any column.
     sign = 2 * sample.targets - 1
@@ -119,7 +112,7 @@ def l1_svc(sample: Sample, C: float = 0.1) -> Scores:
 
 
 @SELECTORS.add(**_TRAITS, only="classification", ladders={"C": log_ladder(-2, 1)})
-def l1_logistic(sample: Sample, C: float = 1.0) -> Scores:
+def l1_logistic(sample: Sample, C: PositiveFloat = 1.0) -> Scores:
     """Logistic regression with an L1 penalty, each class against the rest."""
     fits = [
         LogisticRegression(C=C, l1_ratio=1, solver="liblinear", random_state=sample.seed).fit(

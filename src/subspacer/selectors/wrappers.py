@@ -1,11 +1,12 @@
 """Selectors that fit a model over and over: backward elimination and forward selection."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import PositiveFloat
 from sklearn.base import clone
 
-from subspacer.catalogue import Size
+from subspacer.catalogue import Count, Folds, Inner, Size
 from subspacer.design import Spec
 from subspacer.sample import Sample, Split, fit_weighted
 from subspacer.selectors import SELECTORS, Scores, in_order
@@ -71,7 +72,10 @@ def _rfe_seconds(size: Size, spec: Spec) -> float:
     scale="standard", most_columns=10_000, most_rows=5000, sizing="cv", seconds=_rfe_seconds
 )
 def rfe(
-    sample: Sample, estimator: str | Spec = "tree", step: float | str = "auto", cv: bool = False
+    sample: Sample,
+    estimator: Inner = "tree",
+    step: PositiveFloat | Literal["auto"] = "auto",
+    cv: bool = False,
 ) -> Scores:
     """Recursive elimination.
 
@@ -95,7 +99,7 @@ def rfe(
     seconds=lambda size, spec: 3 * size.columns * min(size.columns, 20) * (1e-3 + 1e-6 * size.rows),
 )
 def sequential(
-    sample: Sample, estimator: str | Spec = "linear", depth: int = 20, folds: int = 3
+    sample: Sample, estimator: Inner = "linear", depth: Count = 20, folds: Folds = 3
 ) -> Scores:
     """Forward selection by inner folds, for `depth` steps. The rest follow by their last try."""
     model, splits = clone(sample.build(estimator)), sample.splits(folds)

@@ -11,10 +11,10 @@ from subspacer.records import Estimate, Trial
 from subspacer.search.store import Store
 from subspacer.study.folder import StudyFolder
 
-FINDINGS_FORMAT = 2
+FINDINGS_FORMAT = 3
 OUTDATED_NOTE = (
-    "The stable features are from Subspacer 0.1, which could list noise on tables with few rows "
-    "and thousands of columns, with `time`, or with uneven groups. Run the study again."
+    "These findings are from an earlier Subspacer, whose estimate and feature list could be wrong "
+    "on some tables (see the changelog). Run the study again before you quote them."
 )
 
 
@@ -23,7 +23,11 @@ def outdated(findings: dict[str, Any]) -> bool:
 
 
 def outdated_notes(findings: dict[str, Any]) -> list[str]:
-    return [OUTDATED_NOTE] if findings.get("stable_features") and outdated(findings) else []
+    return (
+        [OUTDATED_NOTE]
+        if (findings.get("estimate") or findings.get("stable_features")) and outdated(findings)
+        else []
+    )
 
 
 @dataclass(frozen=True)

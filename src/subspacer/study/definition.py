@@ -10,13 +10,24 @@ from typing import Any
 import joblib
 import numpy as np
 
-from subspacer.data.folds import Fold, make_folds, most_folds, set_aside
+from subspacer.data.copies import with_copies_grouped
+from subspacer.data.folds import (
+    ENOUGH_EVENTS,
+    Fold,
+    events,
+    make_folds,
+    most_folds,
+    set_aside,
+    unseen_rows,
+)
 from subspacer.data.table import Table
 from subspacer.design import Design, Spec
 from subspacer.engine.costs import Costs
-from subspacer.engine.problem import Problem, as_spec, name_for
+from subspacer.engine.problem import Problem, as_spec
 from subspacer.errors import UserError, listing
 from subspacer.files import digest
+from subspacer.fingerprint import name_for
+from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.search.space import make_space
 from subspacer.settings import FOR_FILES, PER_RUN, FixedDesign, Settings
 
@@ -78,7 +89,7 @@ def make_problem(table: Table, settings: Settings) -> tuple[Problem, tuple[Desig
     designs = tuple(as_design(fixed, own) for fixed in settings.designs or ())
     if settings.max_features and len(table.keep) > settings.max_features:
         raise UserError("`keep` names more columns than `max_features` allows. Raise it.")
-    table = replace(table, task=table.task.scored_by(settings.scoring))
+    table = with_copies_grouped(replace(table, task=table.task.scored_by(settings.scoring)))
     problem = Problem(table, settings.seed, settings.calibrate, settings.max_features, own)
     for design in designs:
         problem.check(design)
@@ -159,9 +170,17 @@ def define(
         )
 
     affordable = max(FEWEST_SAMPLED_ROWS, int(total * 0.015 * budget / typical_fit(total)))
+    too_tall = affordable < 0.8 * total
+    affordable = size_with_enough_rare_rows(table.task.strata(table.y), affordable)
     listed = own_folds or settings.designs
     rows = affordable if affordable < 0.8 * total and not listed else total
-    estimate = settings.estimate or _default_estimate(table, sampled=rows < total)
+    estimate = settings.estimate or (
+        "holdout"
+        if rows < total
+        else "bootstrap"
+        if too_tall and not listed
+        else _default_estimate(table)
+    )
     if estimate == "holdout":
         if own_folds:
             raise UserError("`estimate='holdout'` cannot set rows aside from your own `cv`.")
@@ -170,6 +189,9 @@ def define(
     folds = settings.folds or (3 if fits < rows / 50 else 5)
     if not settings.folds and table.task.binary:  # AUC needs both classes in a fold.
         folds = min(folds, max(2, int(np.bincount(table.y).min())))
+    rare = int(events(table, np.arange(total)).sum())
+    if not settings.folds and table.times is not None and rare:
+        folds = min(folds, max(2, rare // ENOUGH_EVENTS - 1))
     folds = min(folds, max(2, most_folds(table, np.arange(total))))
     repeats = settings.repeats or (1 if rows > 600 or fits < 100 else 2 if rows > 100 else 3)
     repeats = 1 if table.times is not None else repeats
@@ -188,12 +210,11 @@ def define(
     )
 
 
-def _default_estimate(table: Table, *, sampled: bool) -> str:
+def _default_estimate(table: Table) -> str:
     """Bias correction is enough only where rows are many, and many per column."""
     rows = len(table.y) if table.groups is None else len(np.unique(table.groups))
-    rarest = np.bincount(table.y).min() if table.task.binary else rows
-    if sampled:
-        return "holdout"
+    rare = np.flatnonzero(events(table, np.arange(len(table.y))))
+    rarest = len(rare if table.groups is None else np.unique(table.groups[rare])) or rows
     few = rows < 1000 or rarest < 60 or (rows < 3000 and len(table.columns) > rows)
     return "nested" if few else "bootstrap"
 
@@ -201,8 +222,15 @@ def _default_estimate(table: Table, *, sampled: bool) -> str:
 def lay_out(definition: Definition, problem: Problem) -> tuple[list[Fold], Fold]:
     """The search's folds, and the rows that they cover against those set aside."""
     table, rows = problem.table, np.arange(len(problem.table.y))
-    aside = Fold.whole(rows)
     if definition.search_rows < len(rows):
-        aside = set_aside(table, rows, definition.search_rows, problem.seed)
-        aside = Fold(aside.train, aside.test[:: -(-len(aside.test) // MOST_HELD_OUT_ROWS) or 1])
-    return make_folds(table, aside.train, definition.folds, definition.repeats, problem.seed), aside
+        rows = set_aside(table, rows, definition.search_rows, problem.seed).train
+    folds = make_folds(table, rows, definition.folds, definition.repeats, problem.seed)
+    return folds, held_out(table, folds)
+
+
+def held_out(table: Table, folds: list[Fold]) -> Fold:
+    """The rows that the search uses, against as many others as an estimate needs."""
+    aside = unseen_rows(table, folds)
+    size = size_with_enough_rare_rows(table.task.strata(table.y[aside.test]), MOST_HELD_OUT_ROWS)
+    some = np.random.default_rng(0).choice(aside.test, size, replace=False)
+    return Fold(aside.train, np.sort(some))

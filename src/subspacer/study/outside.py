@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data.cells import as_text, word_key
+from subspacer.data.folds import Fold
 from subspacer.data.table import Labels, Table, roles
 from subspacer.data.target import read_target
+from subspacer.engine.scoring import Predictions, Scorer
 from subspacer.errors import UserError, listing
-from subspacer.evidence.estimate import HeldOut, with_interval
+from subspacer.evidence.intervals import Resampled, draws, interval
 from subspacer.export.applying import Application
 from subspacer.settings import Settings
 from subspacer.task import Task
@@ -39,16 +41,21 @@ def evaluate_outside(path: Path, source: str, settings: Settings) -> dict[str, A
         output = task.ideal(labels) if chances is None else chances[rows]
     else:
         y[rows], output = truth[rows], applied.labels[rows, None]
+        if task.metric.needs_positive:  # A model that was not made for it may predict exactly 0.
+            output = np.where(output == 0, task.bounds(y[rows])[0], output)
+    for role, values in (("group", groups), ("weight", weights)):
+        if values is not None and np.isnan(values[rows]).any():
+            raise UserError(f"The `{role}` is empty in some rows. Fill it in or remove them.")
     table = Table(np.empty((len(y), 0)), (), y, task, rows, groups=groups, weights=weights)
-    found = with_interval(
-        table, HeldOut(rows, output, labels, np.zeros(len(rows), dtype=int)), 0, "outside", ""
-    )
+    scorer = Scorer(table, [Fold(rows[:0], rows)])
+    found = Resampled.of(scorer, Predictions(output, labels), list(draws(scorer, 0)))
+    low, high = interval(scorer, found)
     left_out = len(truth) - len(rows)
     return {
         "scoring": scoring,
         "score": found.score,
-        "low": found.low,
-        "high": found.high,
+        "low": low,
+        "high": high,
         "rows": len(rows),
         "study_estimate": manifest["estimate"] if scoring == manifest["scoring"] else None,
         "notes": raw.notes

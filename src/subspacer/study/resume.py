@@ -24,7 +24,7 @@ def resume_or_create(
     if stored := store.read("definition"):
         definition = Definition.from_json(stored)
         definitions.check_unchanged(definition, problem.table, new.settings)
-    its_folds, aside = definitions.lay_out(definition, problem)
+    its_folds, _ = definitions.lay_out(definition, problem)
     folds = folds if "cv" in definition.settings else its_folds
     if folder.holds(definition.id):
         folds = folder.load_folds()
@@ -33,4 +33,4 @@ def resume_or_create(
     if not stored:
         store.write("definition", asdict(definition))
     folder.mark_run(storage)
-    return definition, folds, aside
+    return definition, folds, definitions.held_out(problem.table, folds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspacer.catalogue import Catalogue, Method
-from subspacer.task import Task
+from subspacer.task import UNBOUNDED, Task
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Ballots:
         The fold that each row was held out in.
     columns
         Encoded table columns, for a meta-model that has them passed through.
+    bounds
+        What the combined predictions are kept within.
     """
 
     task: Task
@@ -29,6 +31,7 @@ class Ballots:
     folds: np.ndarray
     seed: int
     columns: np.ndarray | None = None
+    bounds: tuple[float, float] = UNBOUNDED
 
     def at(self, rows: np.ndarray | slice) -> "Ballots":
         return replace(
@@ -52,6 +55,21 @@ class Ballots:
         if self.task.binary:
             errors = errors[:, :, 1:]
         return (errors * np.sqrt(self.shares)[:, None]).reshape(len(errors), -1)
+
+
+@dataclass(frozen=True)
+class MemberTraits:
+    """
+    Attributes
+    ----------
+    margins
+        Marks the members whose outputs are not probabilities to be taken at their word.
+    balanced
+        Whether any learned from reweighted classes, which shifts its probabilities.
+    """
+
+    margins: np.ndarray
+    balanced: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,4 +98,4 @@ class Voting(Method):
         return super().objection(task)
 
 
-VOTINGS = Catalogue("voting", Voting, __name__)
+VOTINGS = Catalogue("voting", Voting, __name__, {})

@@ -6,26 +6,33 @@ import numpy as np
 
 from subspacer import stock
 from subspacer.design import Spec
-from subspacer.records import Combiner
+from subspacer.records import Combiner, Threshold
 from subspacer.task import Task
-from subspacer.voting import VOTINGS, Ballots
-from subspacer.voting.calibration import fit_calibration, fit_slopes, fit_threshold, rescale
+from subspacer.voting import VOTINGS, Ballots, MemberTraits
+from subspacer.voting.calibration import (
+    fit_calibration,
+    fit_slopes,
+    fit_threshold,
+    rescale,
+    threshold_undoing,
+)
 from subspacer.voting.meta import meta_features
 
 FEWEST_ROWS = 5
 
 
-def learns(voting: Spec, task: Task, margins: np.ndarray, calibrate: bool) -> bool:
+def learns(voting: Spec, task: Task, traits: MemberTraits, calibrate: bool) -> bool:
     """Whether `learn` looks at the ballots' rows at all."""
     method = VOTINGS[voting.name]
-    adjusts = bool(task.classes) and (calibrate or margins.any() or task.tunes_threshold)
+    adjusts = bool(task.classes) and (calibrate or traits.margins.any() or task.tunes_threshold)
     return method.learns or (adjusts and not method.labels_only)
 
 
-def learn(voting: Spec, ballots: Ballots, margins: np.ndarray, calibrate: bool) -> Combiner:
-    """`margins` marks the members whose outputs are not probabilities to be taken at their word."""
+def learn(voting: Spec, ballots: Ballots, traits: MemberTraits, calibrate: bool) -> Combiner:
+    """The voting's weights, then the calibration and the threshold of what it gives."""
     method, task, options = VOTINGS[voting.name], ballots.task, dict(voting.options)
-    if not learns(voting, task, margins, calibrate):
+    margins = traits.margins
+    if not learns(voting, task, traits, calibrate):
         return method.function(ballots, **options)
     if len(ballots.y) < FEWEST_ROWS:  # The first fold in time has nothing before it.
         return Combiner(voting.get("weights") or (1.0,) * len(margins))
@@ -39,9 +46,11 @@ def learn(voting: Spec, ballots: Ballots, margins: np.ndarray, calibrate: bool) 
         return combiner
     pooled = replace(ballots, outputs=combine(combiner, ballots)[None])
     if calibrate:
-        combiner = replace(combiner, calibration=fit_calibration(pooled))
+        combiner = replace(combiner, calibration=fit_calibration(pooled, traits))
         pooled = replace(pooled, outputs=rescale(pooled.outputs, *combiner.calibration))
-    threshold = fit_threshold(pooled) if task.tunes_threshold else None
+    threshold: Threshold = fit_threshold(pooled) if task.tunes_threshold else None
+    if task.reads == "labels" and not task.tunes_threshold and any(combiner.calibration[1:]):
+        threshold = threshold_undoing(task, combiner.calibration[1:])
     return replace(combiner, sharpness=tuple(sharpness.tolist()), threshold=threshold)
 
 
@@ -70,6 +79,7 @@ def combine(combiner: Combiner, ballots: Ballots) -> np.ndarray:
         output = head.predict_proba(features) if task.classes else head.predict(features)[:, None]
     else:
         output = np.average(outputs, axis=0, weights=weights)
+    output = output.clip(*ballots.bounds)
     return rescale(output, *combiner.calibration) if combiner.calibration else output
 
 

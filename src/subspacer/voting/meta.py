@@ -1,6 +1,7 @@
 """Votings that fit a linear meta-model on the members' outputs."""
 
 import numpy as np
+from pydantic import PositiveFloat
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from subspacer.records import Combiner
@@ -13,7 +14,7 @@ def meta_features(outputs: np.ndarray, columns: np.ndarray | None) -> np.ndarray
 
 
 @VOTINGS.add()
-def stacking(ballots: Ballots, alpha: float = 1.0, passthrough: bool = False) -> Combiner:
+def stacking(ballots: Ballots, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """Logistic or ridge regression on all the out-of-fold outputs."""
     task, X = ballots.task, meta_features(ballots.outputs, ballots.columns)
     members, _, width = ballots.outputs.shape
@@ -39,6 +40,6 @@ def stacking(ballots: Ballots, alpha: float = 1.0, passthrough: bool = False) ->
 
 
 @VOTINGS.add()
-def blending(ballots: Ballots, alpha: float = 1.0, passthrough: bool = False) -> Combiner:
+def blending(ballots: Ballots, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """The same meta-model, learned on one held-out part: the last fold."""
     return stacking(ballots.at(ballots.folds == ballots.folds.max()), alpha, passthrough)

@@ -1,7 +1,9 @@
 """Votings that give each member a weight."""
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
+from subspacer.catalogue import Count, Share
 from subspacer.errors import UserError
 from subspacer.records import Combiner
 from subspacer.voting import VOTINGS, Ballots
@@ -22,7 +24,7 @@ def soft(ballots: Ballots) -> Combiner:
 
 
 @VOTINGS.add()
-def weighted(ballots: Ballots, weights: tuple[float, ...] = ()) -> Combiner:
+def weighted(ballots: Ballots, weights: tuple[NonNegativeFloat, ...] = ()) -> Combiner:
     """A mean with the given weights, or else with one over each member's squared loss, squared."""
     if weights:
         if len(weights) != len(ballots.outputs):
@@ -35,7 +37,7 @@ def weighted(ballots: Ballots, weights: tuple[float, ...] = ()) -> Combiner:
 
 @VOTINGS.add(sharpens=True)
 def greedy(
-    ballots: Ballots, steps: int = 15, bags: int = 30, share: float = 0.35, most: int = 30
+    ballots: Ballots, steps: Count = 15, bags: Count = 30, share: Share = 0.35, most: Count = 30
 ) -> Combiner:
     """Caruana's selection, averaged over bags that see half the rows and a `share` of the members.
 

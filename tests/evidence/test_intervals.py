@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import numeric, quick_search
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+LINEAR = {"n_trials": None, "designs": [{"model": "linear"}], "folds": 3}
+
+
+def test_three_positives_give_an_interval_within_the_bounds():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4))).add_prefix("x")
+    y = np.isin(np.arange(600), [40, 280, 520])
+    search = quick_search(estimate="nested", time="t", **LINEAR).fit(X.assign(t=range(600)), y)
+    assert 0 <= search.estimate_["low"] < 0.5 < search.estimate_["high"] <= 1
+
+
+def test_a_ratio_may_exceed_one():
+    search = quick_search(estimate="holdout", scoring="positive_likelihood_ratio", **LINEAR)
+    estimate = search.fit(*numeric(rows=1000)).estimate_
+    assert 1 < estimate["low"] < estimate["score"] < estimate["high"]
+
+
+def test_a_flawless_score_on_few_positives_is_not_certain():
+    X, y = np.random.default_rng(0).normal(size=(600, 3)), np.arange(600) < 6
+    X[y, 0] += 9
+    estimate = quick_search(estimate="nested", keep="x0", **LINEAR).fit(X, y).estimate_
+    assert estimate["score"] == 1
+    assert estimate["low"] < 0.9
+
+
+@pytest.mark.parametrize("heavy", [False, True])
+def test_a_heavy_tail_is_pointed_out(heavy):
+    X, y = numeric("regression", rows=600)
+    y = np.exp(2 * y / y.std()) if heavy else y
+    search = quick_search("regression", estimate="bootstrap", **LINEAR)
+    assert any("heavy tail" in note for note in search.fit(X, y).summary_["notes"]) == heavy

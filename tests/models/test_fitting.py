@@ -1,0 +1,99 @@
+"""What every model gets, alone or inside another."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from helpers import numeric, predict_without_subspacer, quick_search
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from subspacer import SubspaceEnsembleClassifier, SubspaceEnsembleRegressor, SubspaceSelector
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def curve(rows=400):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 5))
+    return X, np.sin(2 * X[:, 3]) + X[:, 1] + random.normal(0, 0.2, rows)
+
+
+def r_squared(model, change_X=lambda X: X, change_y=lambda y: y, **settings):
+    X, y = curve()
+    X, y = change_X(X), change_y(y)
+    fitted = SubspaceEnsembleRegressor(model=model, **settings).fit(X[:300], y[:300])
+    return fitted.score(X[300:], y[300:])
+
+
+@pytest.mark.parametrize("model", ["extra_trees(trees=20)", "lightgbm", "pls", "lasso", "bagging"])
+def test_units_change_nothing(model):
+    plain = r_squared(model)
+    for change in (lambda v: v * 1e-9, lambda v: v + 1e9, lambda v: v * 1e-20):
+        assert r_squared(model, change_X=change) == pytest.approx(plain, abs=0.03)
+        assert r_squared(model, change_y=change) == pytest.approx(plain, abs=0.03)
+
+
+@pytest.mark.parametrize("selector", ["extra_trees", "boosting", "mutual_info", "rfe"])
+def test_units_do_not_blind_a_selector(selector):
+    X, y = curve()
+    for change in (lambda v: v * 1e-16, lambda v: v + 1e11):
+        chosen = SubspaceSelector(selector, k=2, task="regression").fit(change(X), change(y))
+        assert chosen.get_feature_names_out().tolist() == ["x1", "x3"]
+
+
+@pytest.mark.parametrize("model", ["linear", "svc", "lightgbm(rounds=20)"])
+def test_the_unit_of_the_weights_changes_nothing(model):
+    (X, y), weights = numeric(), 1.0 + np.arange(120) % 3
+    outputs = [
+        SubspaceEnsembleClassifier(model=model).fit(X, y, sample_weight=w).predict_proba(X)
+        for w in (weights, weights / weights.sum())
+    ]
+    np.testing.assert_allclose(*outputs, atol=1e-3)
+
+
+@pytest.mark.parametrize("inner", ["svc", "mlp", "kernel_ridge", "linear(log_target=true)"])
+def test_a_bagged_model_does_about_as_well_as_alone(inner):
+    def dollars(y):
+        return 1000 * np.exp(y)
+
+    bagged = r_squared(f"bagging(estimator={inner}, copies=5)", change_y=dollars)
+    assert bagged == pytest.approx(r_squared(inner, change_y=dollars), abs=0.1)
+
+
+def test_a_bagged_regression_on_classes_is_exported_in_stock_parts():
+    X, y = numeric("multiclass")
+    model = SubspaceEnsembleClassifier(model="bagging(estimator=kernel_ridge, copies=3)").fit(X, y)
+    (labels,) = predict_without_subspacer([(pickle.dumps(model.estimator_), X, "predict")])
+    assert (labels == y).mean() > 0.85
+
+
+def test_a_model_inside_a_selector_gets_its_scaled_target():
+    X, y = curve(150)
+    chosen = SubspaceSelector("sequential(estimator=svc, depth=2)", k=2).fit(X, 1e4 * y)
+    assert chosen.get_feature_names_out().tolist() == ["x1", "x3"]
+
+
+@pytest.mark.parametrize("scoring", ["neg_root_mean_squared_error", "neg_mean_poisson_deviance"])
+def test_a_target_that_is_never_negative_is_not_predicted_to_be(scoring):
+    X, y = curve()
+    design = {"n_trials": None, "designs": [{"model": "linear"}], "scoring": scoring}
+    search = quick_search("regression", **design).fit(X, np.maximum(y, 0))
+    assert 0 <= search.best_estimator_.predict(X).min() < 0.01
+    assert quick_search("regression", models=["linear"]).fit(X, y).predict(X).min() < -1
+
+
+@pytest.mark.parametrize(
+    ("model", "holds"),
+    [
+        (KNeighborsClassifier(), True),
+        (make_pipeline(KNeighborsClassifier()), True),
+        (LogisticRegression(), False),
+    ],
+)
+def test_an_own_model_may_hold_training_rows(model, holds, tmp_path):
+    quick_search(models=[model], n_trials=1, name="s").fit(*numeric())
+    (manifest,) = tmp_path.glob("mlruns/studies/*/best.pkl.json")
+    assert json.loads(manifest.read_text())["holds_training_rows"] is holds
