@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from subspacer.logs import show_on_stderr
 from subspacer.settings import Settings
 
 READING = (
@@ -18,6 +19,15 @@ READING = (
     "sheet",
 )
 _SWITCHES = ("calibrate", "trust_target", "dayfirst", "header")
+
+verbose = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, wanted: show_on_stderr() if wanted else None,
+    help="Show the log on stderr.",
+)
 
 
 def setting_flags(names: Iterable[str]) -> Callable[[Any], Any]:

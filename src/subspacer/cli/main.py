@@ -3,18 +3,25 @@
 import atexit
 import gc
 import json
+import logging
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from subspacer.cli.flags import READING, given, setting_flags
+from subspacer.cli.flags import READING, given, setting_flags, verbose
 from subspacer.collector import collect_rarely
-from subspacer.errors import FitError, UserError, redact
+from subspacer.errors import FitError, UserError, describe, redact
+from subspacer.files import NO_SPACE, is_stream
+from subspacer.logs import where_logged
 from subspacer.settings import Settings, make_settings, read_study_file
+from subspacer.study.signals import stopping_as_ctrl_c
+
+logger = logging.getLogger(__name__)
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 _study_name = click.argument("name", required=False)
@@ -143,13 +150,17 @@ def export(
     from subspacer.search import choice
     from subspacer.study.folder import StudyFolder
     from subspacer.study.outcome import Outcome
+    from subspacer.study.outputs import guarded, model_files
 
-    outcome = Outcome.load(folder := StudyFolder.find(name), storage)
+    outcome = Outcome.load(folder := StudyFolder.find(name), storage, with_own=True)
     chosen = choice.smallest(outcome.trials) if smallest else outcome.winner
     chosen = chosen if trial is None else choice.numbered(outcome.trials, trial)
-    outcome.export(folder, chosen, output)
+    with guarded(files := model_files(output), folder.table_copy):
+        outcome.export(folder, chosen, output)
     click.echo(
-        f"Wrote {output} and {output}.json: trial {chosen.number}, {chosen.n_features:,} columns."
+        f"Wrote {' and '.join(map(str, files))}: "
+        f"trial {chosen.number}, {chosen.n_features:,} columns.",
+        err=is_stream(output),
     )
 
 
@@ -161,9 +172,12 @@ def report(name: str | None, output: Path, storage: str | None) -> None:
     """Write a study's HTML report."""
     from subspacer.study.folder import StudyFolder
     from subspacer.study.outcome import Outcome
+    from subspacer.study.outputs import REPORT, guarded
 
-    Outcome.load(StudyFolder.find(name), storage).report(output)
-    click.echo(f"Wrote {output}.")
+    outcome = Outcome.load(folder := StudyFolder.find(name), storage)
+    with guarded({output: REPORT}, folder.table_copy):
+        outcome.report(output)
+    click.echo(f"Wrote {output}.", err=is_stream(output))
 
 
 @cli.command()
@@ -177,21 +191,19 @@ def predict(
 ) -> None:
     """Predict a table's rows, to a CSV file or stdout."""
     settings = make_settings(given(flags))
-    if (
-        output
-        and output.exists()
-        and any(Path(p).exists() and output.samefile(p) for p in (data, model))
-    ):
-        raise UserError(f"{output} is an input of this command. Write the predictions elsewhere.")
     from subspacer.data.spreadsheet import as_plain_text, write_csv
     from subspacer.export.applying import Application
+    from subspacer.study.outputs import guarded, predictions_like
 
     applied = Application(model, data, dict(settings), id_column)
     predictions = applied.predictions()
     for note in applied.raw.notes:
         click.echo(note, err=True)
     if output:
-        write_csv(predictions, output)
+        kind = predictions_like(list(predictions), applied.manifest["target"])
+        sources = [Path(source) for source in (model, data, settings.labels) if source]
+        with guarded({output: kind}, sources):
+            write_csv(predictions, output)
         click.echo(f"Wrote {output}: {len(predictions):,} rows.", err=True)
     else:
         as_plain_text(predictions).to_csv(sys.stdout, index=False)
@@ -220,24 +232,50 @@ def ui(port: int) -> None:
     serve(Path("mlruns"), port, lambda url: click.echo(f"MLflow is at {url} (Ctrl-C stops it)"))
 
 
+for _command in (cli, *cli.commands.values()):
+    verbose(_command)
+
+
 def main() -> None:
     collect_rarely()
     atexit.register(gc.freeze)  # Exiting would otherwise scan every imported object.
     try:
-        cli.main(prog_name="subspacer", standalone_mode=False)
-        sys.stdout.flush()
+        with stopping_as_ctrl_c():
+            cli.main(prog_name="subspacer", standalone_mode=False)
+            sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
-    except (UserError, FitError) as error:
-        click.echo(f"Error: {redact(str(error))}", err=True)
-        sys.exit(2)
-    except (click.Abort, KeyboardInterrupt):
-        if "run" in sys.argv:
-            click.echo(
-                "Stopped. The same command resumes; `subspacer export` writes the best so far.",
-                err=True,
-            )
-        sys.exit(130)
     except BrokenPipeError:  # As when the output goes to `head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _exit(0, "")
+    except (Exception, KeyboardInterrupt) as error:
+        _exit(*_ending(error))
+
+
+def _ending(error: BaseException) -> tuple[int, str]:
+    """The exit status and the message."""
+    # click wraps Ctrl-C and EOFError alike, and fails to if the terminal has closed.
+    if isinstance(error, click.Abort) or isinstance(error.__context__, KeyboardInterrupt):
+        error = error.__context__ or error
+    if isinstance(error, KeyboardInterrupt):
+        resume = "Stopped. The same command resumes; `subspacer export` writes the best so far."
+        return 130, resume if "run" in sys.argv else ""
+    if not (logged := where_logged(error)):
+        logger.error("The command failed.", exc_info=error)
+    if isinstance(error, UserError | FitError):
+        return 2, f"Error: {redact(str(error))}"
+    if isinstance(error, OSError) and error.errno in NO_SPACE:
+        return 2, f"Error: {error.strerror}. Free some disk space, and try again."
+    where = logged or "Run the command with --verbose to see the traceback."
+    return 1, f"Unexpected error: {describe(error)}\n{where}"
+
+
+def _exit(status: int, message: str) -> NoReturn:
+    with suppress(OSError):  # The terminal may be gone.
+        click.echo(message, err=True, nl=bool(message))
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Or Python would try again as it exits, and print that error too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)

@@ -5,6 +5,7 @@ import pickle
 import platform
 import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from subspacer.data.columns import Column
 from subspacer.engine.problem import Problem, library_versions
 from subspacer.errors import UserError, describe
 from subspacer.export.assembly import features_of
-from subspacer.files import replacing
+from subspacer.files import as_private_as, is_stream, replacing
 from subspacer.records import Trial
 
 EXPORT_FORMAT = 1
@@ -83,12 +84,23 @@ def manifest_columns(manifest: Mapping[str, Any]) -> list[Column]:
     return [Column(**column) for column in manifest["columns"]]
 
 
+def manifests_beside(path: Path) -> list[Path]:
+    """None for a stream. For a link, also the one beside its target, which would go stale."""
+    if is_stream(path):
+        return []
+    targets = manifest_path(path.resolve())
+    return [manifest_path(path), *([targets] if path.is_symlink() and targets.exists() else [])]
+
+
 def save(model: Any, manifest: Mapping[str, Any], path: Path) -> None:
     text = json.dumps(manifest, ensure_ascii=False, default=str)
     model.manifest_ = text  # A copy inside, for a pickle that travels alone.
-    with replacing(manifest_path(path)) as manifest_draft, replacing(path) as draft:
-        manifest_draft.write_text(text, encoding="utf-8")
-        with draft.open("wb") as file:
+    manifests = manifests_beside(path)
+    # The model is moved into place first, and nothing is unless all could be written.
+    with as_private_as([path], manifests), ExitStack() as drafts:
+        for beside in manifests:
+            drafts.enter_context(replacing(beside)).write_text(text, encoding="utf-8")
+        with replacing(path) as draft, draft.open("wb") as file:
             cloudpickle.dump(model, file)  # A plain pickle, but for a user's own local classes.
 
 

@@ -3,6 +3,7 @@
 A trial is written once, in one transaction, when it has finished. So a kill leaves none half done.
 """
 
+import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import optuna
 import sqlalchemy
@@ -17,16 +19,26 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState, create_trial
 
 from subspacer.errors import UserError, describe, redact
-from subspacer.files import create_once
+from subspacer.files import NoSpaceError, create_once
 from subspacer.records import Trial
 from subspacer.search.space import Space
 
+logger = logging.getLogger(__name__)
+
+# How many trials may wait in memory. A server comes back by itself; a full disk seldom clears.
+MOST_UNSAVED, MOST_UNSAVED_ON_FULL_DISK = 20, 1
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 _TROUBLE = (
     sqlalchemy.exc.SQLAlchemyError,
     optuna.exceptions.StorageInternalError,
     OSError,
     ImportError,
+)
+# SQLite reports a used-up quota as a failed write.
+_NO_SPACE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC")
+# As a query, this does nothing on servers before version 14, which lack the setting.
+_NEVER_TIME_OUT = (
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
 )
 
 
@@ -35,74 +47,134 @@ def sqlite_url(path: Path) -> str:
 
 
 def embedded_url(path: Path) -> str:
-    create_once(path, lambda draft: optuna.storages.RDBStorage(sqlite_url(draft)).engine.dispose())
+    """The URL of the database at `path`, which is created if need be."""
+    with _explained(sqlite_url(path)):
+        create_once(path, lambda draft: _connect(sqlite_url(draft), create=True).engine.dispose())
     return sqlite_url(path)
 
 
-class Store:
-    """With no URL, the study lives in memory."""
+def without_password(url: str) -> str:
+    return redact(_encode_password(url))
 
-    def __init__(self, url: str | None, name: str) -> None:
+
+def _encode_password(url: str) -> str:
+    """The URL with its password percent-encoded, whether it was typed that way or not."""
+
+    def encoded(match: re.Match[str]) -> str:
+        try:
+            password = unquote(match[2], errors="strict")
+        except UnicodeDecodeError:  # Then its % signs stand for themselves.
+            password = match[2]
+        return match[1] + quote(password, safe="")
+
+    return re.sub(r"^([\w+]+://[^:/]*:)([^@]*)(?=@)", encoded, url)
+
+
+def _connect(url: str, *, create: bool) -> optuna.storages.RDBStorage:
+    try:
+        parsed = sqlalchemy.make_url(url)
+    except ValueError:  # Its message would quote a part of the URL.
+        raise sqlalchemy.exc.ArgumentError("its port is not a number") from None
+    options: dict[str, Any] = {"pool_pre_ping": True}
+    if parsed.get_backend_name() == "sqlite":
+        options = {"connect_args": {"timeout": 30}}
+        if not create:
+            Path(parsed.database or "").stat()  # SQLite would create a missing file.
+    template = url.replace("{", "{{").replace("}", "}}")  # Optuna calls str.format on it.
+    return optuna.storages.RDBStorage(template, options, skip_table_creation=not create)
+
+
+@contextmanager
+def _explained(url: str) -> Iterator[None]:
+    try:
+        yield
+    except _TROUBLE as error:
+        cause = error.__cause__ or error
+        cause = getattr(cause, "orig", cause)
+        message = f"Cannot use the study database {redact(url)} ({describe(cause)})."
+        if getattr(cause, "sqlite_errorname", None) in _NO_SPACE:
+            raise NoSpaceError(f"{message} Free some disk space, and try again.") from None
+        raise UserError(f"{message} {_advice(url, error)}") from None
+
+
+def _advice(url: str, error: Exception) -> str:
+    if url.startswith("sqlite"):
+        return "Check the path, its permissions and the free disk space, and try again."
+    if not url.startswith("postgresql"):
+        return "Check `storage`. A PostgreSQL URL begins with postgresql://."
+    if isinstance(error, ImportError):
+        return "PostgreSQL needs Subspacer's `postgres` extra."
+    return (
+        "Check that the server is up and has that database, and give the password in "
+        "`storage`, PGPASSWORD or ~/.pgpass. In a URL, write a % as %25."
+    )
+
+
+class Store:
+    """With no URL, the study lives in memory. Without `create`, opening it writes nothing."""
+
+    def __init__(self, url: str | None, name: str, *, create: bool = True) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._url, self._unsaved = url, list[optuna.trial.FrozenTrial]()
+        self._url, self._unsaved = _encode_password(url or ""), list[optuna.trial.FrozenTrial]()
         self._claim: Any = None
-        if re.search(r"://[^/]*@[^/]*@", url or ""):  # The driver would print the rest as a host.
+        # The driver would print the rest of the password as a host.
+        if re.search(r"://[^/]+@([^/]*|[^=]*)@", self._url):
             raise UserError("The `storage` URL has two @ signs. Write an @ in a password as %40.")
-        with self._explained():
-            options = (
-                {"connect_args": {"timeout": 30}}
-                if str(url).startswith("sqlite")
-                else {"pool_pre_ping": True}
-            )
-            self._storage = optuna.storages.RDBStorage(url, options) if url else None
-            self.study = optuna.create_study(
+        with _explained(self._url):
+            self._storage = _connect(self._url, create=create) if url else None
+            self.study = self._open(name, create)
+
+    def _open(self, name: str, create: bool) -> optuna.Study:
+        if create:
+            return optuna.create_study(
                 storage=self._storage, study_name=name, direction="maximize", load_if_exists=True
             )
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+        assert self._storage
         try:
-            yield
-        except _TROUBLE as error:
-            cause = error.__cause__ or error
+            return optuna.load_study(storage=self._storage, study_name=name)
+        except KeyError:
             raise UserError(
-                f"Cannot use the study database {redact(str(self._url))} "
-                f"({describe(getattr(cause, 'orig', cause))}). {self._advice(error)}"
+                f"The database {redact(self._url)} has no study {name!r}. "
+                "Check `storage`, or run the study again."
             ) from None
 
-    def _advice(self, error: Exception) -> str:
-        url = str(self._url)
-        if url.startswith("sqlite"):
-            return "Check the path and the free disk space, and run the command again."
-        if not url.startswith("postgresql"):
-            return "Check `storage`. A PostgreSQL URL begins with postgresql://."
-        if isinstance(error, ImportError):
-            return "PostgreSQL needs Subspacer's `postgres` extra."
-        return (
-            "Check that the server is up and has that database, and give the password in "
-            "`storage`, PGPASSWORD or ~/.pgpass."
-        )
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with _explained(self._url):
+                yield
+        except UserError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise UserError(
+                f"The records of the study {self.study.study_name!r} are damaged "
+                f"({describe(error)}). Restore the database, or run it under another `name`."
+            ) from error
 
     def claim(self) -> bool:
         """On PostgreSQL, keep other machines off this study until `close`."""
         if self._storage is None or self._storage.engine.name != "postgresql":
             return True
-        self._claim = self._storage.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         key = zlib.crc32(self.study.study_name.encode())
-        return self._claim.scalar(sqlalchemy.select(sqlalchemy.func.pg_try_advisory_lock(key)))
+        with _explained(self._url):
+            self._claim = self._storage.engine.connect()
+            self._claim.execution_options(isolation_level="AUTOCOMMIT")
+            # The lock lasts as long as this connection, which is idle from now on.
+            self._claim.execute(sqlalchemy.text(_NEVER_TIME_OUT))
+            return self._claim.scalar(sqlalchemy.select(sqlalchemy.func.pg_try_advisory_lock(key)))
 
     def read(self, key: str) -> Any:
-        with self._explained():
+        with self._reading():
             return self.study.user_attrs.get(key)
 
     def write(self, key: str, value: Any) -> None:
-        with self._explained():
+        with _explained(self._url):
             self.study.set_user_attr(key, value)
 
     def trials(self) -> list[Trial]:
-        with self._explained():
-            stored = self.study.get_trials(deepcopy=False)
-        return [Trial.from_json(t.user_attrs["record"]) for t in stored if "record" in t.user_attrs]
+        with self._reading():
+            stored = [trial.user_attrs for trial in self.study.get_trials(deepcopy=False)]
+            return [Trial.from_json(attrs["record"]) for attrs in stored if "record" in attrs]
 
     def add(self, trial: Trial, space: Space) -> None:
         """If the database refuses, the trial is kept and goes in with the next one or `flush`."""
@@ -119,12 +191,14 @@ class Store:
         self._unsaved.append(frozen)
         try:
             self.flush()
-        except UserError:
-            if len(self._unsaved) > 20:
+        except UserError as error:
+            most = MOST_UNSAVED_ON_FULL_DISK if isinstance(error, NoSpaceError) else MOST_UNSAVED
+            if len(self._unsaved) > most:
                 raise
+            logger.warning("Trial %s is not saved yet.", trial.number, exc_info=True)
 
     def flush(self) -> None:
-        with self._explained():
+        with _explained(self._url):
             while self._unsaved:
                 self.study.add_trial(self._unsaved[0])
                 self._unsaved.pop(0)

@@ -1,12 +1,14 @@
 """A study's own files under mlruns/studies/: its table, folds, best model and report."""
 
 import json
+import logging
 import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import filelock
@@ -16,25 +18,57 @@ from subspacer.data.columns import Column
 from subspacer.data.folds import Fold
 from subspacer.data.table import Table
 from subspacer.engine.problem import Problem
-from subspacer.errors import UserError, redact, suggest
-from subspacer.files import digest, replacing, write_text
-from subspacer.search.store import Store, embedded_url
+from subspacer.errors import UserError, describe, suggest
+from subspacer.files import (
+    as_private_as,
+    digest,
+    replacing,
+    sweep_drafts,
+    write_errors_explained,
+    write_text,
+)
+from subspacer.logs import logging_to
+from subspacer.search.store import Store, embedded_url, sqlite_url, without_password
 from subspacer.task import Task
 
+logger = logging.getLogger(__name__)
+
 ROOT = Path("mlruns")
+_SHARED = ("optuna.db", "mlflow.db", "cache", "artifacts")  # Every study in a root writes to these.
+_OWN_FILES = (
+    *("study.json", "id", "values.npy", "rows.npz", "table.json", "folds.json", "own.pkl"),
+    *("best.pkl", "best.pkl.json", "features.csv", "features.parquet", "report.html"),
+    *("lock", "study.log", "study.log.1"),
+)
 _ROW_ARRAYS = ("y", "origin", "groups", "times", "weights")
 
 
 @dataclass(frozen=True)
 class StudyFolder:
+    """`directory` is given only for a study so damaged that its name is lost."""
+
     root: Path
     name: str
+    directory: str | None = None
 
     @classmethod
     def all(cls, root: Path = ROOT) -> list["StudyFolder"]:
         """The studies in `root`, the one that was run last first."""
-        cards = sorted(root.glob("studies/*/study.json"), key=lambda card: -card.stat().st_mtime)
-        return [cls(root.resolve(), json.loads(card.read_text("utf-8"))["name"]) for card in cards]
+        try:
+            cards = [card for card in root.glob("studies/*/study.json") if card.is_file()]
+        except OSError as error:
+            raise UserError(f"Cannot read {root}: {error.strerror}. Ask its owner.") from error
+        cards.sort(key=lambda card: -card.stat().st_mtime)
+        folders = [cls._in(root.resolve(), card.parent) for card in cards]
+        return sorted(folders, key=lambda folder: folder.directory is not None)
+
+    @classmethod
+    def _in(cls, root: Path, directory: Path) -> "StudyFolder":
+        if name := _read_card(directory).get("name"):
+            return cls(root, name)
+        guess = cls(root, directory.name.rpartition("-")[0])
+        found = guess.path.name == directory.name
+        return guess if found else cls(root, directory.name, directory.name)
 
     @classmethod
     def find(cls, name: str | None, root: Path = ROOT) -> "StudyFolder":
@@ -47,42 +81,69 @@ class StudyFolder:
             raise UserError(f"There is no study {name!r}. {suggest(name, folders)}")
         return folders[name or next(iter(folders))]
 
-    def __truediv__(self, file: str) -> Path:
+    @property
+    def path(self) -> Path:
         slug = re.sub(r"[^A-Za-z0-9_-]+", "_", self.name)[:60]
-        return self.root / "studies" / f"{slug}-{digest(self.name)[:6]}" / file
+        return self.root / "studies" / (self.directory or f"{slug}-{digest(self.name)[:6]}")
+
+    def __truediv__(self, file: str) -> Path:
+        return self.path / file
+
+    @property
+    def table_copy(self) -> list[Path]:
+        """What is written from the study is as private as these."""
+        return [self.path, self / "values.npy"]
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def running(self, sources: Sequence[Path] | None) -> Iterator[None]:
+        """For the length of a run: keep the files as private as `sources`, locked and logged."""
+        copies = [*(self.root / name for name in _SHARED), self.path]
+        with as_private_as(sources, [*copies, *(self / name for name in _OWN_FILES)]):
+            with write_errors_explained(self.path):
+                self.path.mkdir(parents=True, exist_ok=True)
+                try:
+                    # The workers of a run that was just killed hold on to its lock for a moment.
+                    lock = filelock.FileLock(self / "lock", timeout=1).acquire()
+                except filelock.Timeout:
+                    raise already_running(self.name) from None
+            with lock, logging_to(self / "study.log"):
+                with write_errors_explained(self.path):
+                    sweep_drafts(self.path, _OWN_FILES)
+                yield
+
+    @contextmanager
+    def damage_explained(self) -> Iterator[None]:
+        """Around the reading of stored files, whose parsers may raise anything."""
         try:
-            (self / "lock").parent.mkdir(parents=True, exist_ok=True)
-            # The workers of a run that was just killed hold on to its lock for a moment.
-            lock = filelock.FileLock(self / "lock", timeout=1).acquire()
-        except filelock.Timeout:
-            raise already_running(self.name) from None
-        except OSError as error:
-            raise UserError(f"Cannot write to {self.root}: {error.strerror}.") from None
-        with lock:
-            for draft in (self / "lock").parent.glob(".*"):  # Left by a kill.
-                draft.unlink()
             yield
+        except (UserError, MemoryError):
+            raise
+        except PermissionError as error:
+            raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        except Exception as error:
+            raise UserError(
+                f"The study {self.name!r} is damaged ({describe(error)}). Delete {self.path} and "
+                "run the study again, which keeps its trials, or run it under another `name`."
+            ) from error
 
     @property
     def storage(self) -> str | None:
         """The study's database URL without its password; None for the embedded one."""
-        card = self / "study.json"
-        return json.loads(card.read_text("utf-8"))["storage"] if card.exists() else None
+        return _read_card(self.path).get("storage")
 
-    def open_store(self, storage: str | None) -> Store:
+    def open_store(self, storage: str | None, *, create: bool = True) -> Store:
         """Without `storage`, the database that the study was last run with."""
-        return Store(storage or self.storage or embedded_url(self.root / "optuna.db"), self.name)
+        embedded = embedded_url if create else sqlite_url
+        url = storage or self.storage or embedded(self.root / "optuna.db")
+        return Store(url, self.name, create=create)
 
     def mark_run(self, storage: str | None) -> None:
-        card = {"name": self.name, "storage": redact(storage) if storage else self.storage}
-        write_text(self / "study.json", json.dumps(card))
+        url = without_password(storage) if storage else self.storage
+        write_text(self / "study.json", json.dumps({"name": self.name, "storage": url}))
 
     def holds(self, study_id: str) -> bool:
         """Whether the files are this study's, and not a namesake's from another database."""
-        return (self / "id").exists() and (self / "id").read_text() == study_id
+        return (self / "id").exists() and (self / "id").read_bytes() == study_id.encode()
 
     def save_problem(self, study_id: str, problem: Problem, folds: list[Fold]) -> None:
         """With these, the study can export its models whatever becomes of the data file."""
@@ -116,11 +177,22 @@ class StudyFolder:
         write_text(self / "table.json", json.dumps(facts, default=str))
         write_text(self / "id", study_id)
 
-    def load_problem(self) -> Problem:
+    def _load_own(self) -> tuple[dict[str, Any], Any]:
+        """The user's own selectors and models by name, and their scorer."""
+        if not (self / "own.pkl").exists():
+            return {}, None
+        try:
+            return pickle.loads((self / "own.pkl").read_bytes())
+        except (ImportError, AttributeError) as error:
+            raise UserError(
+                f"The study {self.name!r} uses your own selector, model or scorer, which cannot "
+                f"be imported here ({describe(error)}). Install it, or add it to PYTHONPATH."
+            ) from error
+
+    def load_problem(self, *, with_own: bool = True) -> Problem:
+        """Without the user's own objects it can be described but not fitted, and no code runs."""
         facts = json.loads((self / "table.json").read_text("utf-8"))
-        own, scorer = {}, None
-        if (self / "own.pkl").exists():
-            own, scorer = pickle.loads((self / "own.pkl").read_bytes())
+        own, scorer = self._load_own() if with_own else ({}, None)
         task = Task(
             **facts["task"] | {"classes": tuple(facts["task"]["classes"]), "scorer": scorer}
         )
@@ -141,12 +213,34 @@ class StudyFolder:
 
     def load_folds(self) -> list[Fold]:
         """The folds list rows by their place in the file as it was then, not as it is now."""
-        with np.load(self / "rows.npz") as arrays:
+        with self.damage_explained(), np.load(self / "rows.npz") as arrays:
             origin = arrays["origin"]
-        place = np.zeros(origin.max() + 1, dtype=np.intp)
-        place[origin] = np.arange(len(origin))
-        listed = json.loads((self / "folds.json").read_text("utf-8"))
-        return [Fold(place[fold["train"]], place[fold["test"]], fold["repeat"]) for fold in listed]
+            place = np.zeros(origin.max() + 1, dtype=np.intp)
+            place[origin] = np.arange(len(origin))
+            listed = json.loads((self / "folds.json").read_text("utf-8"))
+            return [Fold(place[f["train"]], place[f["test"]], f["repeat"]) for f in listed]
+
+
+def _read_card(directory: Path) -> dict[str, str]:
+    """What is left of study.json. The next run writes it anew."""
+    try:
+        card = json.loads((directory / "study.json").read_text("utf-8"))
+        return {key: value for key, value in card.items() if isinstance(value, str)}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, AttributeError):
+        logger.warning("Cannot read study.json in %s.", directory, exc_info=True)
+        return {}
+
+
+def belongs_to_studies(path: Path) -> bool:
+    """Whether a resolved path is one that studies keep for themselves, in any root."""
+    for root in path.parents:
+        top, *below = (part.casefold() for part in path.relative_to(root).parts)
+        own = top == "studies" and len(below) == 2 and below[1] in _OWN_FILES
+        if (own or top in _SHARED) and any(root.glob("studies/*-??????/study.json")):
+            return True
+    return False
 
 
 def already_running(name: str) -> UserError:

@@ -1,5 +1,6 @@
 """A study as it stands, and the summaries that are made of it."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.workbench import Workbench
-from subspacer.errors import UserError
+from subspacer.errors import UserError, describe
 from subspacer.export import bundle
 from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Trial
@@ -21,6 +22,8 @@ from subspacer.search import choice
 from subspacer.study.conclusion import outdated_notes
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
+
+logger = logging.getLogger(__name__)
 
 LEADERBOARD_LENGTH = 10
 
@@ -35,16 +38,28 @@ class Outcome:
     findings: dict[str, Any]
 
     @classmethod
-    def load(cls, folder: StudyFolder, storage: str | None = None) -> "Outcome":
-        with closing(folder.open_store(storage)) as store:
+    def load(
+        cls, folder: StudyFolder, storage: str | None = None, *, with_own: bool = False
+    ) -> "Outcome":
+        """Writes nothing. Only `export` needs the user's own selectors, models and scorer."""
+        if folder.directory:
+            raise UserError(
+                f"{folder / 'study.json'} is damaged. Run that study again, or delete its folder."
+            )
+        with closing(folder.open_store(storage, create=False)) as store:
             if (stored := store.read("definition")) is None:
                 raise UserError(f"The study {folder.name!r} has no trials yet. Run it again.")
-            definition, trials = Definition.from_json(stored), store.trials()
-            findings = store.read("findings") or {}
-        if not folder.holds(definition.id):
-            raise UserError(f"The files of {folder.name!r} are another study's. Run it again here.")
-        current = findings.get("trials") == len(trials)
-        return cls(definition, folder.load_problem(), trials, findings if current else {})
+            trials, findings = store.trials(), store.read("findings") or {}
+        with folder.damage_explained():
+            definition = Definition.from_json(stored)
+            if not folder.holds(definition.id):
+                raise UserError(
+                    f"The files of {folder.name!r} are incomplete or another study's. "
+                    "Run it again here."
+                )
+            current = findings.get("trials") == len(trials)
+            problem = folder.load_problem(with_own=with_own)
+        return cls(definition, problem, trials, findings if current else {})
 
     @property
     def winner(self) -> Trial:
@@ -70,7 +85,7 @@ class Outcome:
             if all(its[key] == manifest[key] for key in ("trial", "members", "libraries", "data")):
                 model = stored
         except UserError:
-            pass
+            logger.info("The stored model cannot be reused, so it is fitted anew.", exc_info=True)
         if model is None:
             with local_workers(partial(Workbench, self.problem), worker_count(None)) as workers:
                 runner = Runner(self.problem, workers, Cache(), timed=False)
@@ -78,6 +93,7 @@ class Outcome:
         bundle.save(model, manifest, path)
 
     def report(self, path: Path) -> None:
+        choice.best(self.trials)  # It says why, if there is no winner to report on.
         write_report(path, self.summary(), self.trials, self.findings.get("diagnostics", {}))
 
     def summary(self) -> dict[str, Any]:
@@ -153,13 +169,15 @@ def _brief(trial: Trial) -> dict[str, Any]:
 
 
 def overview(storage: str | None) -> list[dict[str, Any]]:
-    """A line for each study in this folder. One whose database is out of reach is named too."""
+    """A line for each study in this folder. One that cannot be read is named, with the reason."""
     rows = []
     for folder in StudyFolder.all():
         try:
             summary = Outcome.load(folder, storage if folder.storage else None).summary()
-        except UserError as error:
-            summary = {"name": folder.name, "trials": {}, "error": str(error)}
+        except Exception as error:
+            logger.warning("Cannot read the study %r.", folder.name, exc_info=True)
+            reason = str(error) if isinstance(error, UserError) else describe(error)
+            summary = {"name": folder.name, "trials": {}, "error": reason}
         keys = ("name", "task", "rows", "scoring", "trials", "estimate", "error")
         rows.append(
             {key: summary.get(key) for key in keys}

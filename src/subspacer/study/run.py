@@ -1,10 +1,11 @@
 """The study function, behind both the command line and the search estimators."""
 
+import logging
 import os
 import textwrap
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.workbench import Workbench
 from subspacer.export import bundle
-from subspacer.files import replacing
+from subspacer.files import NoSpaceError, replacing
 from subspacer.progress import Progress
 from subspacer.records import Trial
 from subspacer.search.loop import Brief, Search
@@ -42,11 +43,16 @@ from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
 from subspacer.study.outcome import Outcome
 from subspacer.study.resume import resume_or_create
+from subspacer.study.signals import stopping_as_ctrl_c
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker, without_autolog
 
+logger = logging.getLogger(__name__)
+
 UNTIMED_FIT_TIMEOUT = 600.0
 WRITING_SECONDS = 0.8  # For the report, the pickle and MLflow's copy of both.
+# Seconds that MLflow gets to close its run when ours ends early.
+PATIENCE_STOPPED, PATIENCE_NO_SPACE, PATIENCE_FAILED = 5, 2, 30
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,8 @@ def run_study(
         for context in (without_autolog(), stock.settings(), threadpool_limits(1)):
             stack.enter_context(context)
         if folder:
-            stack.enter_context(folder.locked())
+            stack.enter_context(stopping_as_ctrl_c())
+            stack.enter_context(folder.running(_sources(settings)))
         # Workers are forked first, before there is any thread or database connection to inherit.
         workers = stack.enter_context(_workers(problem, settings))
         store = stack.enter_context(
@@ -97,10 +104,11 @@ def run_study(
                 store, folder, definition, problem, folds, settings.storage
             )
         trials = store.trials()
+        logger.info("Study %r starts with %d trials: %s", name, len(trials), definition.settings)
         tracker = None
         if folder:
             heading = _heading(folder, definition, settings)
-            tracker = stack.enter_context(closing(Tracker(heading, problem, trials)))
+            tracker = stack.enter_context(_tracking(Tracker(heading, problem, trials)))
         cache = stack.enter_context(
             closing(Cache(folder.root / "cache" if folder else None, problem.key))
         )
@@ -114,6 +122,10 @@ def run_study(
         space, timed = Space(definition.space), settings.seconds is not None
 
         def on_trial(trial: Trial) -> None:
+            ending = trial.reason or trial.score
+            logger.info(
+                "Trial %d %s (%s): %s", trial.number, trial.state, ending, trial.description
+            )
             store.add(trial, space)
             for observer in (tracker, progress):
                 if observer:
@@ -130,7 +142,12 @@ def run_study(
             trials,
             on_trial,
         )
-        on_stage = progress.on_stage if progress else lambda stage: None
+
+        def on_stage(stage: str) -> None:
+            logger.info("Stage: %s", stage)
+            if progress:
+                progress.on_stage(stage)
+
         try:
             earlier = Earlier.load(store, folder)
             assessment = Assessment(search, definition.estimate, aside, deadline, earlier)
@@ -142,13 +159,33 @@ def run_study(
                 on_stage("writing")
                 outcome = _publish(outcome, conclusion, store, folder, tracker)
                 outcome.findings["seconds"] = time.monotonic() - started
-        except BaseException as error:
+        except BaseException:
             workers.abandon()
-            if tracker:
-                stopped = isinstance(error, KeyboardInterrupt)
-                tracker.finish("KILLED" if stopped else "FAILED", patience=3 if stopped else 30)
             raise
+        logger.info("Finished after %.1f s.", outcome.findings["seconds"])
         return Result(outcome, conclusion.model, conclusion.features, store.study, folder)
+
+
+def _sources(settings: Settings) -> list[Path] | None:
+    """The files that the table came from. None if Python code handed it over."""
+    if settings.data is None:
+        return None
+    return [Path(source) for source in (settings.data, settings.labels) if source]
+
+
+@contextmanager
+def _tracking(tracker: Tracker) -> Iterator[Tracker]:
+    """However a run ends early, MLflow is told, so that it does not stay RUNNING there."""
+    with closing(tracker):
+        try:
+            yield tracker
+        except KeyboardInterrupt:
+            tracker.finish("KILLED", patience=PATIENCE_STOPPED)
+            raise
+        except BaseException as error:
+            no_space = isinstance(error, NoSpaceError)
+            tracker.finish("FAILED", patience=PATIENCE_NO_SPACE if no_space else PATIENCE_FAILED)
+            raise
 
 
 def _workers(problem: Problem, settings: Settings) -> Workers:

@@ -1,0 +1,117 @@
+"""The guard on the files that commands write: what they may replace, and who may read them.
+
+A file is judged by what it holds. So a table is safe by any name or link, wherever it has moved,
+and whether or not a study knows of it.
+"""
+
+import json
+import logging
+import mmap
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from subspacer.errors import UserError
+from subspacer.export.bundle import manifests_beside
+from subspacer.files import as_private_as, is_stream, write_errors_explained
+from subspacer.study.folder import belongs_to_studies
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of output, and how to tell an earlier one."""
+
+    name: str
+    matches: Callable[[Path], bool]
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8192)
+
+
+def _is_model(path: Path) -> bool:
+    """A pickle with our manifest inside. It is searched, since loading it would run its code."""
+    start = _start(path)
+    if not start.startswith(b"\x80") or b"subspacer.estimators" in start:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.rfind(b"manifest_") >= 0 and content.rfind(b'"subspacer":') >= 0
+
+
+def _is_manifest(path: Path) -> bool:
+    if b'"subspacer"' not in _start(path):
+        return False
+    try:
+        return {"format", "subspacer", "members"} <= json.loads(path.read_bytes()).keys()
+    except (ValueError, AttributeError):
+        return False
+
+
+def _is_report(path: Path) -> bool:
+    return bool(re.match(rb"(?s)\s*<!doctype html>.*Subspacer report</title>", _start(path)))
+
+
+MODEL = Kind("a model exported by Subspacer", _is_model)
+MANIFEST = Kind("a model's manifest", _is_manifest)
+REPORT = Kind("a Subspacer report", _is_report)
+
+
+def model_files(path: Path) -> dict[Path, Kind]:
+    return {path: MODEL} | dict.fromkeys(manifests_beside(path), MANIFEST)
+
+
+def predictions_like(columns: Sequence[str], target: str) -> Kind:
+    """`columns` are about to be written, by a model that predicts `target`."""
+
+    def matches(path: Path) -> bool:
+        try:
+            header = pd.read_csv(path, header=None, nrows=1, dtype=str, na_filter=False).iloc[0]
+        except Exception:  # Each compression format has errors of its own.
+            logger.debug("%s is not a CSV file.", path, exc_info=True)
+            return False
+        if target == "prediction":  # The training table may then look like predictions.
+            return header.tolist() == list(columns)
+        layout = r"([^\0]*\0)?prediction(\0probability_[^\0]*)*"  # The id column is optional.
+        return bool(re.fullmatch(layout, "\0".join(header)))
+
+    return Kind("a file of predictions", matches)
+
+
+def _is_placeholder(path: Path) -> bool:
+    """Empty, or a single short word: too little to be a table, a study file or a model."""
+    return path.stat().st_size <= 16 and bool(re.fullmatch(rb"[A-Za-z]*\s*", _start(path)))
+
+
+def _check(path: Path, kind: Kind, sources: Sequence[Path]) -> None:
+    if belongs_to_studies(Path(os.path.realpath(path))):
+        raise UserError(f"{path} is among the studies' own files. Give `-o` another path.")
+    if not path.exists():
+        return
+    if any(source.exists() and path.samefile(source) for source in sources):
+        raise UserError(f"{path} is an input of this command. Give `-o` another path.")
+    if not (path.is_file() and (_is_placeholder(path) or kind.matches(path))):
+        raise UserError(
+            f"{path} exists and is not {kind.name}, so it was not overwritten. "
+            "Give `-o` another path, or delete that file first."
+        )
+
+
+@contextmanager
+def guarded(outputs: Mapping[Path, Kind], sources: Sequence[Path]) -> Iterator[None]:
+    """Enter the block that writes `outputs` from `sources`, unless a file would be lost."""
+    files = []
+    for path, kind in outputs.items():
+        with write_errors_explained(path):
+            if not is_stream(path):
+                _check(path, kind, sources)
+                files.append(path)
+    with as_private_as(sources, files):
+        yield
