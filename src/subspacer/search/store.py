@@ -81,7 +81,19 @@ def _connect(url: str, *, create: bool) -> optuna.storages.RDBStorage:
         if not create:
             Path(parsed.database or "").stat()  # SQLite would create a missing file.
     template = url.replace("{", "{{").replace("}", "}}")  # Optuna calls str.format on it.
-    return optuna.storages.RDBStorage(template, options, skip_table_creation=not create)
+    storage = optuna.storages.RDBStorage(template, options, skip_table_creation=not create)
+    sqlalchemy.event.listen(storage.engine, "handle_error", _fail_at_once_if_full)
+    return storage
+
+
+def _is_full(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", None) in _NO_SPACE
+
+
+def _fail_at_once_if_full(context: sqlalchemy.engine.ExceptionContext) -> None:
+    """Optuna would take the database's own error for a deadlock, and retry for seconds."""
+    if _is_full(context.original_exception):
+        raise OSError("The disk is full.") from context.original_exception
 
 
 @contextmanager
@@ -92,7 +104,7 @@ def _explained(url: str) -> Iterator[None]:
         cause = error.__cause__ or error
         cause = getattr(cause, "orig", cause)
         message = f"Cannot use the study database {redact(url)} ({describe(cause)})."
-        if getattr(cause, "sqlite_errorname", None) in _NO_SPACE:
+        if _is_full(cause):
             raise NoSpaceError(f"{message} Free some disk space, and try again.") from None
         raise UserError(f"{message} {_advice(url, error)}") from None
 

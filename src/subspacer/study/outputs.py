@@ -65,7 +65,10 @@ REPORT = Kind("a Subspacer report", _is_report)
 
 
 def model_files(path: Path) -> dict[Path, Kind]:
-    return {path: MODEL} | dict.fromkeys(manifests_beside(path), MANIFEST)
+    if not path.name:
+        raise UserError("`-o` needs the name of a file.")
+    with write_errors_explained(path):
+        return {path: MODEL} | dict.fromkeys(manifests_beside(path), MANIFEST)
 
 
 def predictions_like(columns: Sequence[str], target: str) -> Kind:
