@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from subspacer import logs as logs  # Silences the package's log until someone asks for it.
+
 if TYPE_CHECKING:
     from subspacer.estimators import (
         SubspaceEnsembleClassifier,

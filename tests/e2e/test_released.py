@@ -27,7 +27,8 @@ def released(commit):
     archive = subprocess.run(["git", "archive", commit, "src"], cwd=PROJECT, capture_output=True)
     if archive.returncode:
         pytest.skip("this copy of the project has no git history")
-    tarfile.open(fileobj=BytesIO(archive.stdout)).extractall("release", filter="data")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall("release", filter="data")
 
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(Path("release/src").resolve())}

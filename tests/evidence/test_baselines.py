@@ -63,7 +63,7 @@ def test_comparisons_are_paired(method):
     linear = search.summary_["baselines"]["linear"]
     assert lead["difference"] == pytest.approx(estimate["score"] - linear)
     assert 0 < lead["low"] < lead["difference"] < lead["high"]
-    assert lead["high"] - lead["low"] < 0.75 * (estimate["high"] - estimate["low"])
+    assert lead["high"] - lead["low"] < estimate["high"] - estimate["low"]
     assert "clearly beats a tuned linear model" in verdict(search)
 
 

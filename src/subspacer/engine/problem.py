@@ -1,6 +1,6 @@
 """All that a worker needs: the table, the seed, and the methods that names stand for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
@@ -30,16 +30,16 @@ def library_versions() -> dict[str, str]:
     return {name: d.version for name, d in zip(_LIBRARIES.split(), found, strict=True) if d}
 
 
-def as_spec(given: Any, own: dict[str, Any]) -> Spec:
+def as_spec(given: Any, own: dict[str, Any], naming: Callable[[Any], str]) -> Spec:
     """The spec for a name, a table or a user's object. Objects are entered in `own`."""
 
     def entered(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [entered(part) for part in value]
         if hasattr(value, "fit") or callable(value):
-            own[name := name_for(value)] = value
+            own[name := naming(value)] = value
             return name
-        return as_spec(value, own) if isinstance(value, Mapping) else value
+        return as_spec(value, own, naming) if isinstance(value, Mapping) else value
 
     if isinstance(given, Mapping):
         return parse_spec({key: entered(value) for key, value in given.items()})
@@ -53,11 +53,13 @@ class Problem:
     calibrate: bool = False
     max_features: int | None = None
     own: Mapping[str, Any] = field(default_factory=dict)
+    naming: Callable[[Any], str] = name_for
 
     @cached_property
     def key(self) -> str:
         table = self.table
-        code = library_versions(), SELECTORS.fingerprint, MODELS.fingerprint
+        own = sorted(map(name_for, self.own.values()))
+        code = library_versions(), SELECTORS.fingerprint, MODELS.fingerprint, own
         return digest(CACHE_FORMAT, table.digest, table.keep, self.seed, code)
 
     @property

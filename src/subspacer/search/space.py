@@ -123,7 +123,7 @@ def make_space(
     task, costs = problem.table.task, Costs(problem, learn=False)
 
     def named(given: Sequence[Any] | None) -> list[Spec]:
-        return list(dict.fromkeys(as_spec(method, {}) for method in given or ()))
+        return list(dict.fromkeys(as_spec(method, {}, problem.naming) for method in given or ()))
 
     def suitable(catalogue: Catalogue[Any]) -> list[Spec]:
         return [Spec(name) for name in catalogue if not catalogue[name].objection(task)]

@@ -59,7 +59,7 @@ class Earlier:
         try:
             model, manifest = bundle.load(folder / "best.pkl")
             features = pd.read_parquet(folder / "features.parquet")
-        except (UserError, OSError):
+        except (UserError, OSError, ValueError):
             return cls(findings)
         agree = manifest["trial"] == findings["winner"]
         return cls(findings, Conclusion(model, features, findings) if agree else None)

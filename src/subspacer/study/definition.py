@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.search.space import make_space
 from subspacer.settings import FOR_FILES, PER_RUN, FixedDesign, Settings
 
-STUDY_FORMAT = 1
+STUDY_FORMAT = 2
 NOMINAL_CORE_SECONDS = 120.0  # Stands in for the budget in a study by trial count.
 FEWEST_SAMPLED_ROWS, MOST_HELD_OUT_ROWS = 5000, 50_000
 
@@ -76,40 +76,46 @@ def core_seconds(settings: Settings) -> float:
     return settings.seconds * worker_count(settings.n_jobs)
 
 
-def as_design(fixed: FixedDesign, own: dict[str, Any]) -> Design:
-    selectors, models = ([as_spec(m, own) for m in some] for some in (fixed.selectors, fixed.model))
-    return Design.grid(selectors, fixed.k, models, as_spec(fixed.voting, own))
+def as_design(fixed: FixedDesign, own: dict[str, Any], naming: Callable[[Any], str]) -> Design:
+    selectors, models = (
+        [as_spec(m, own, naming) for m in some] for some in (fixed.selectors, fixed.model)
+    )
+    return Design.grid(selectors, fixed.k, models, as_spec(fixed.voting, own, naming))
 
 
-def make_problem(table: Table, settings: Settings) -> tuple[Problem, tuple[Design, ...]]:
+def make_problem(
+    table: Table, settings: Settings, naming: Callable[[Any], str] = name_for
+) -> tuple[Problem, tuple[Design, ...]]:
     """The problem and the fixed designs, both checked."""
     own: dict[str, Any] = {}
     for method in (*(settings.selectors or ()), *(settings.models or ())):
-        as_spec(method, own)
-    designs = tuple(as_design(fixed, own) for fixed in settings.designs or ())
+        as_spec(method, own, naming)
+    designs = tuple(as_design(fixed, own, naming) for fixed in settings.designs or ())
     if settings.max_features and len(table.keep) > settings.max_features:
         raise UserError("`keep` names more columns than `max_features` allows. Raise it.")
     table = with_copies_grouped(replace(table, task=table.task.scored_by(settings.scoring)))
-    problem = Problem(table, settings.seed, settings.calibrate, settings.max_features, own)
+    problem = Problem(table, settings.seed, settings.calibrate, settings.max_features, own, naming)
     for design in designs:
         problem.check(design)
     return problem, designs
 
 
-def defining_settings(settings: Settings, own_folds: list[Fold] | None) -> dict[str, Any]:
+def defining_settings(
+    settings: Settings, own_folds: list[Fold] | None, naming: Callable[[Any], str]
+) -> dict[str, Any]:
     """The settings that make a study what it is, as JSON. Reading options show in the data."""
 
     def methods(given: Any) -> list[str] | None:
-        return given and [str(as_spec(method, {})) for method in given]
+        return given and [str(as_spec(method, {}, naming)) for method in given]
 
     objects = {
         "selectors": methods(settings.selectors),
         "models": methods(settings.models),
         "voting": methods(settings.voting),
-        "scoring": name_for(settings.scoring) if callable(settings.scoring) else settings.scoring,
+        "scoring": naming(settings.scoring) if callable(settings.scoring) else settings.scoring,
         "positive_class": None if settings.positive_class is None else str(settings.positive_class),
         "designs": settings.designs
-        and [digest(as_design(fixed, {})) for fixed in settings.designs],
+        and [digest(as_design(fixed, {}, naming)) for fixed in settings.designs],
         "cv": own_folds and digest(*(fold.key for fold in own_folds)),
     }
     plain = settings.model_dump(
@@ -118,7 +124,7 @@ def defining_settings(settings: Settings, own_folds: list[Fold] | None) -> dict[
     return {key: value for key, value in (plain | objects).items() if value is not None}
 
 
-def _data_facts(table: Table) -> dict[str, Any]:
+def data_facts(table: Table) -> dict[str, Any]:
     return {
         "digest": table.digest,
         "rows": len(table.y),
@@ -134,7 +140,7 @@ def default_name(table: Table, settings: Settings, defining: Mapping[str, Any]) 
     return f"{words}-{digest(table.digest, sorted(defining.items()))[:6]}"
 
 
-def check_unchanged(stored: Definition, table: Table, defining: Mapping[str, Any]) -> None:
+def check_unchanged(stored: Definition, new: Definition) -> None:
     def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
         keys = [
             key for key in {**before, **now} if before.get(key) != now.get(key) and key != "digest"
@@ -143,7 +149,7 @@ def check_unchanged(stored: Definition, table: Table, defining: Mapping[str, Any
             f"`{key}` (was {before.get(key, 'unset')}, now {now.get(key, 'unset')})" for key in keys
         ]
 
-    changed, facts = changes(stored.settings, defining), _data_facts(table)
+    changed, facts = changes(stored.settings, new.settings), new.data
     if stored.data["digest"] != facts["digest"]:
         how = listing(changes(stored.data, facts)) or "its values or column names"
         changed.append(f"the data ({how})")
@@ -159,6 +165,7 @@ def define(
     problem: Problem,
     settings: Settings,
     defining: dict[str, Any],
+    data: dict[str, Any],
     own_folds: list[Fold] | None,
 ) -> Definition:
     table, budget = problem.table, core_seconds(settings)
@@ -201,7 +208,7 @@ def define(
         uuid.uuid4().hex,
         name,
         defining,
-        _data_facts(table),
+        data,
         folds,
         repeats,
         rows,
@@ -219,13 +226,12 @@ def _default_estimate(table: Table) -> str:
     return "nested" if few else "bootstrap"
 
 
-def lay_out(definition: Definition, problem: Problem) -> tuple[list[Fold], Fold]:
-    """The search's folds, and the rows that they cover against those set aside."""
+def lay_out(definition: Definition, problem: Problem) -> list[Fold]:
+    """The search's folds."""
     table, rows = problem.table, np.arange(len(problem.table.y))
     if definition.search_rows < len(rows):
         rows = set_aside(table, rows, definition.search_rows, problem.seed).train
-    folds = make_folds(table, rows, definition.folds, definition.repeats, problem.seed)
-    return folds, held_out(table, folds)
+    return make_folds(table, rows, definition.folds, definition.repeats, problem.seed)
 
 
 def held_out(table: Table, folds: list[Fold]) -> Fold:

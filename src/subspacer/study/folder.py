@@ -29,6 +29,7 @@ from subspacer.files import (
 )
 from subspacer.logs import logging_to
 from subspacer.search.store import Store, embedded_url, sqlite_url, without_password
+from subspacer.study.definition import STUDY_FORMAT
 from subspacer.task import Task
 
 logger = logging.getLogger(__name__)
@@ -168,6 +169,7 @@ class StudyFolder:
         ]
         write_text(self / "folds.json", json.dumps(listed, separators=(",", ":")))
         facts = {
+            "format": STUDY_FORMAT,
             "columns": [column.to_json() for column in table.columns],
             "ignored": [column.to_json() for column in table.ignored],
             "task": asdict(replace(task, scorer=None)),

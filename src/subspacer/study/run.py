@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from subspacer import stock
 from subspacer.clock import Deadline
-from subspacer.data.folds import Fold, check_own_folds, own_folds
+from subspacer.data.folds import Fold, check_own_folds, own_folds, with_groups_whole
 from subspacer.data.guards import check_table
 from subspacer.data.spreadsheet import write_csv
 from subspacer.data.table import Table
@@ -29,6 +29,7 @@ from subspacer.engine.runner import Runner
 from subspacer.engine.workbench import Workbench
 from subspacer.export import bundle
 from subspacer.files import NoSpaceError, replacing
+from subspacer.fingerprint import name_for
 from subspacer.progress import Progress
 from subspacer.records import Trial
 from subspacer.search.loop import Brief, Search
@@ -41,8 +42,9 @@ from subspacer.study.conclusion import Conclusion, Earlier
 from subspacer.study.conduct import Conductor
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
+from subspacer.study.migration import as_stored
 from subspacer.study.outcome import Outcome
-from subspacer.study.resume import resume_or_create
+from subspacer.study.resume import resume_or_create, without_split_copies
 from subspacer.study.signals import stopping_as_ctrl_c
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker, without_autolog
@@ -79,14 +81,22 @@ def run_study(
     the input has passed its checks, and turns on the progress bar.
     """
     table = replace(table, notes=(*table.notes, *check_table(table)))
-    problem, fixed = definitions.make_problem(table, settings)
+    naming = name_for
+    if root and settings.name:
+        table, naming = as_stored(StudyFolder(root.resolve(), settings.name), table)
+    problem, fixed = definitions.make_problem(table, settings, naming)
     given = None if cv is None else own_folds(table, cv)
     check_own_folds(table, given or [])
-    defining = definitions.defining_settings(settings, given)
+    defining = definitions.defining_settings(settings, given, naming)
     name = settings.name or definitions.default_name(problem.table, settings, defining)
-    definition = definitions.define(name, problem, settings, defining, given)
-    folds, aside = definitions.lay_out(definition, problem)
-    folds = given or folds
+    definition = definitions.define(
+        name, problem, settings, defining, definitions.data_facts(table), given
+    )
+    folds = (
+        with_groups_whole(problem.table, given)
+        if given
+        else definitions.lay_out(definition, problem)
+    )
     folder = StudyFolder(root.resolve(), name) if root else None
     with ExitStack() as stack:
         for context in (without_autolog(), stock.settings(), threadpool_limits(1)):
@@ -100,9 +110,11 @@ def run_study(
             closing(folder.open_store(settings.storage) if folder else Store(None, name))
         )
         if folder:
-            definition, folds, aside = resume_or_create(
+            definition, folds = resume_or_create(
                 store, folder, definition, problem, folds, settings.storage
             )
+            definition, problem, folds = without_split_copies(definition, problem, folds)
+        aside = definitions.held_out(problem.table, folds)
         trials = store.trials()
         logger.info("Study %r starts with %d trials: %s", name, len(trials), definition.settings)
         tracker = None
@@ -136,7 +148,7 @@ def run_study(
             return end.earlier(WRITING_SECONDS + tracker.seconds_behind if tracker else 0.1)
 
         search = Search(
-            Brief(space, fixed, n_trials, definitions.core_seconds(settings), timed),
+            Brief(space, fixed, n_trials, definitions.core_seconds(settings), timed, bool(given)),
             Arena(problem, folds, Fold.whole(np.arange(len(table.y)))),
             Runner(problem, workers, cache, timed=timed),
             trials,
