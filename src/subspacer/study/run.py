@@ -81,7 +81,7 @@ def run_study(
     the input has passed its checks, and turns on the progress bar.
     """
     table = replace(table, notes=(*table.notes, *check_table(table)))
-    naming = name_for
+    naming: Callable[[Any], str] = name_for
     if root and settings.name:
         table, naming = as_stored(StudyFolder(root.resolve(), settings.name), table)
     problem, fixed = definitions.make_problem(table, settings, naming)
