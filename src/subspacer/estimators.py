@@ -16,9 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from subspacer import stock
-from subspacer.data.columns import read_columns
-from subspacer.data.frames import from_python
-from subspacer.data.grid import RawTable
+from subspacer.data.frames import Layout, from_python
 from subspacer.data.options import TableOptions
 from subspacer.data.table import Labels, Table, make_table
 from subspacer.data.target import inferred_task
@@ -27,16 +25,20 @@ from subspacer.engine.problem import Problem
 from subspacer.errors import UserError
 from subspacer.export.assembly import features_of
 from subspacer.export.bundle import describe_members
+from subspacer.export.checks import notes_on, training_ranges
 from subspacer.records import Trial
+from subspacer.search.snapshot import in_memory
 from subspacer.settings import FOR_FILES, Settings, make_settings
 from subspacer.study.definition import make_problem
 from subspacer.study.fixed import fit_design, select
 from subspacer.study.folder import ROOT
+from subspacer.study.parameters import guarded, plain_parameters
 from subspacer.study.run import run_study
 
 _SEARCH_DEFAULTS = {"cv": None} | {
     name: field.default for name, field in Settings.model_fields.items() if name not in FOR_FILES
 }
+_URLS = ("storage", "tracking_uri", "scheduler")
 
 
 class _TableEstimator(BaseEstimator):
@@ -66,9 +68,9 @@ class _TableEstimator(BaseEstimator):
         if kind == "classification":
             check_classification_targets(known)
         self.n_features_in_ = raw.frame.shape[1]
-        self._names = raw.frame.columns.tolist()
+        self._layout = Layout.of(X, raw)
         self.__dict__.pop("feature_names_in_", None)
-        if all(isinstance(label, str) for label in getattr(X, "columns", [0])):
+        if self._layout.labelling == "text":
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         table = make_table(
             raw, TableOptions.among(dict(settings)), Labels(y, kind, groups, weights)
@@ -79,32 +81,24 @@ class _TableEstimator(BaseEstimator):
 class _Predictor(_TableEstimator):
     def _adopt(self, problem: Problem, trial: Trial, model: Any, settings: Settings) -> None:
         self._model, self._options = model, TableOptions.among(dict(settings))
-        self._columns = [problem.table.columns[n] for n in features_of(problem, trial)]
+        features = features_of(problem, trial)
+        self._columns = [problem.table.columns[n] for n in features]
+        self._ranges = training_ranges(problem.table, features)
         self.members_ = describe_members(problem, trial)
         self.features_ = [column.name for column in self._columns]
         if problem.table.task.classes:
             self.classes_ = np.array(problem.table.task.classes)
 
-    def _raw(self, X: Any) -> RawTable:
-        raw = from_python(X)
-        if hasattr(self, "feature_names_in_") and not isinstance(raw.sources.get("x0"), int):
-            return raw
-        if raw.frame.shape[1] != self.n_features_in_:
-            raise UserError(
-                f"X has {raw.frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return (
-            raw
-            if set(raw.frame) == set(self._names)
-            else RawTable(raw.frame.set_axis(self._names, axis=1))
-        )
-
     def _call(self, method: str, X: Any) -> np.ndarray:
+        """The exported model reads and predicts. Only the checks before it are our own."""
         check_is_fitted(self, "members_")
-        values = read_columns(self._raw(X), self._columns, self._options)
-        with stock.settings():
-            return getattr(self._model[1:], method)(values)
+        raw = from_python(X)
+        if self._layout.by_position(X):
+            raw = self._layout.relabelled(raw, type(self).__name__)
+            X = raw.frame
+        for note in notes_on(raw, self._columns, self._options, self._ranges):
+            warnings.warn(note, stacklevel=3)
+        return getattr(self._model, method)(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels or values. A frame needs only the columns in `features_`, in any order."""
@@ -134,7 +128,11 @@ class _Search(_Predictor):
         if unknown := settings.keys() - _SEARCH_DEFAULTS.keys():
             make_settings(dict.fromkeys(unknown - set(FOR_FILES)))
             raise TypeError(f"{sorted(unknown)} are settings for reading files, not parameters.")
-        self.__dict__.update(_SEARCH_DEFAULTS | settings)
+        for name, value in (_SEARCH_DEFAULTS | settings).items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, guarded(value) if name in _URLS else value)
 
     # scikit-learn reads the parameters from the signature, and `Settings` defines them.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -147,7 +145,7 @@ class _Search(_Predictor):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Run the study, and fit its winner on all rows."""
-        started, params = time.monotonic(), self.get_params(deep=False)
+        started, params = time.monotonic(), plain_parameters(self.get_params(deep=False))
         cv = params.pop("cv")
         settings = make_settings(params)
         table = self._table(X, y, groups, sample_weight, settings)
@@ -162,7 +160,7 @@ class _Search(_Predictor):
             self.summary_["estimate"],
             self.summary_["stable_features"],
         )
-        self.feature_table_, self.study_ = result.features, result.study
+        self.feature_table_, self.study_ = result.features, in_memory(result.study)
         for note in self.summary_["notes"]:
             warnings.warn(note, stacklevel=2)
         return self
@@ -195,6 +193,7 @@ class SubspaceSearchClassifier(_Classifier, _Search):
     summary_ : dict
         What `subspacer run --json` prints.
     study_ : optuna.Study
+        A copy in memory. A pickle of the search holds no database connection or password.
     """
 
 
@@ -215,7 +214,7 @@ class _Ensemble(_Predictor):
         keep: Any = None,
         max_features: int | None = None,
         n_jobs: int | None = None,
-        random_state: int | None = 0,
+        random_state: Any = 0,
     ) -> None:
         self.selectors = selectors
         self.k = k
@@ -230,11 +229,11 @@ class _Ensemble(_Predictor):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Rank the columns once per selector, and fit every member."""
-        params = self.get_params(deep=False)
+        params = plain_parameters(self.get_params(deep=False))
         design = {name: params.pop(name) for name in ("selectors", "k", "model", "voting")}
         settings, problem, fixed = _fixed_problem(self, X, y, groups, sample_weight, design, params)
         with stock.settings():
-            trial, self.estimator_ = fit_design(problem, fixed, self.folds, self.n_jobs)
+            trial, self.estimator_ = fit_design(problem, fixed, params["folds"], settings.n_jobs)
         self._adopt(problem, trial, self.estimator_, settings)
         return self
 
@@ -291,7 +290,7 @@ class SubspaceSelector(SelectorMixin, _TableEstimator):
     k : int, "auto" or "all"
     task : "classification" or "regression", optional
         Inferred from the target if left out.
-    random_state : int
+    random_state : int, RandomState or Generator
 
     Attributes
     ----------
@@ -307,7 +306,7 @@ class SubspaceSelector(SelectorMixin, _TableEstimator):
         k: Any = 10,
         *,
         task: str | None = None,
-        random_state: int | None = 0,
+        random_state: Any = 0,
     ) -> None:
         self.selector = selector
         self.k = k
@@ -325,11 +324,11 @@ class SubspaceSelector(SelectorMixin, _TableEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Rank the columns."""
-        design = {"selectors": [self.selector], "k": [self.k]}
-        params = {"random_state": self.random_state, "task": self.task}
+        params = plain_parameters(self.get_params(deep=False))
+        design = {"selectors": [params.pop("selector")], "k": [params.pop("k")]}
         _, problem, fixed = _fixed_problem(self, X, y, groups, sample_weight, design, params)
         chosen, ranking = select(problem, fixed)
-        places = pd.Index(self._names).get_indexer(problem.table.names)
+        places = pd.Index(self._layout.names).get_indexer(problem.table.names)
         self.ranking_ = np.full(self.n_features_in_, len(places) + 1)
         self.ranking_[places[ranking.order]] = np.arange(1, len(places) + 1)
         self.support_ = self.ranking_ <= len(chosen)
@@ -337,6 +336,13 @@ class SubspaceSelector(SelectorMixin, _TableEstimator):
             self.ranking_ <= ranking.natural + ranking.tentative
         )
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns. scikit-learn checks names that are text; others are matched here."""
+        check_is_fitted(self, "support_")
+        if self._layout.labelling != "text" and isinstance(X, pd.DataFrame):
+            X = self._layout.in_order(X)
+        return super().transform(X)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

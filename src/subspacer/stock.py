@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from operator import itemgetter, methodcaller
+from types import MethodType
 from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
+
+_HOLDERS = (BaseEstimator, MethodType, list, tuple)
 
 
 def settings() -> Any:
@@ -16,8 +20,30 @@ def settings() -> Any:
     return sklearn.config_context(transform_output="default", enable_metadata_routing=False)
 
 
+def pin_output(root: Any) -> Any:
+    """Make the transformers within give arrays, as in training, whatever `set_config` says later.
+
+    `set_output` would miss fitted parts and bound methods, and undo what a user has chosen.
+    """
+    waiting, seen = [root], set()
+    while waiting:
+        if id(part := waiting.pop()) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, BaseEstimator):
+            if hasattr(type(part), "set_output"):
+                vars(part).setdefault("_sklearn_output_config", {"transform": "default"})
+            inner: Any = vars(part).values()
+        elif isinstance(part, MethodType):
+            inner = [part.__self__]
+        else:
+            inner = part if isinstance(part, list | tuple) else ()
+        waiting += [item for item in inner if isinstance(item, _HOLDERS)]
+    return root
+
+
 def call(function: Callable[..., Any], **keywords: Any) -> FunctionTransformer:
-    return FunctionTransformer(function, kw_args=keywords or None)
+    return pin_output(FunctionTransformer(function, kw_args=keywords or None))
 
 
 def method(name: str, /, *arguments: Any, **keywords: Any) -> FunctionTransformer:
@@ -30,11 +56,11 @@ def take(columns: Any) -> FunctionTransformer:
 
 
 def chain(*steps: Any) -> Pipeline:
-    return Pipeline([(f"step{number}", step) for number, step in enumerate(steps)])
+    return pin_output(Pipeline([(f"step{number}", step) for number, step in enumerate(steps)]))
 
 
 def side_by_side(transformers: list[Any]) -> FeatureUnion:
-    return FeatureUnion([(f"part{number}", part) for number, part in enumerate(transformers)])
+    return pin_output(FeatureUnion([(f"part{n}", part) for n, part in enumerate(transformers)]))
 
 
 def linear_head(coef: Any, intercept: Any, classes: Any = ()) -> Any:

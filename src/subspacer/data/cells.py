@@ -15,12 +15,17 @@ MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<
 # These may be real categories, so they mean "missing" only among numbers and dates.
 MISSING_AMONG_NUMBERS = ("-", "--", ".", "\u2013", "\u2014", "None", "none", "na", "#DIV/0!")
 YES_NO_WORDS = ("yes", "no", "true", "false")
+TRUTH = {"false": 0.0, "true": 1.0}  # In new rows, for a column that training read as numbers.
 HUGE = 1e30  # From here on, infinity included, a number counts as missing.
 EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 DAY = pd.Timedelta(days=1)
 
-_UNITS = re.compile(r"[$€£¥]\s?|\s?[$€£¥%]$")
-_DATE_LIKE = re.compile(
+UNITS = re.compile(r"[$€£¥]\s?|\s?[$€£¥%]$")
+INFINITY = re.compile(r"[+-]*inf(inity)?", re.IGNORECASE | re.ASCII)
+BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
+COMPACT_DATE = re.compile(r"(19|20)\d{6}")
+WHOLE_FLOAT = re.compile(r"^(-?\d+)\.0$")
+DATE_LIKE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([T ].*)?|\d{4}-\d\d"
     r"|(\w+,? )?(\d{1,2}\.?[- /][A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d{1,2},?)[- /]\d{2,4}( .*)?"
 )
@@ -36,8 +41,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
 
 
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_GROUPING = {
+NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+GROUPING = {
     mark: str.maketrans({mark: "."} | dict.fromkeys(other + " '\u2019\u00a0\u202f"))
     for mark, other in (".,", ",.")
 }
@@ -54,14 +59,14 @@ def as_text(value: Any) -> str:
 
 def as_number(text: str, decimal: str = ".") -> float:
     """NaN if the text is no number with this decimal mark."""
-    text = _UNITS.sub("", text).replace("\u2212", "-")
+    text = UNITS.sub("", text).replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
         text = "-" + text[1:-1]
     elif text.endswith("-"):
         text = "-" + text[:-1]
-    if _NUMBER[decimal].fullmatch(text):
-        return float(text.translate(_GROUPING[decimal]))
-    return np.inf if text.lstrip("+-").lower() in ("inf", "infinity") else np.nan
+    if NUMBER[decimal].fullmatch(text):
+        return float(text.translate(GROUPING[decimal]))
+    return np.inf if INFINITY.fullmatch(text) else np.nan
 
 
 def is_number(text: str) -> bool:
@@ -85,12 +90,22 @@ def word_key(text: str) -> str:
     return text.lower() if text.lower() in YES_NO_WORDS else text
 
 
+def name_key(name: str) -> str:
+    """What the spellings of one column name share: `Age` and `age`, or `1100.0` and `1100`."""
+    return WHOLE_FLOAT.sub(r"\1", name.casefold())
+
+
 def missing_numbers(na_values: Sequence[str]) -> list[float]:
     return [number for text in na_values if not np.isnan(number := as_number(text))]
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_DATE_LIKE.fullmatch(text))
+    return bool(DATE_LIKE.fullmatch(text))
+
+
+def is_digits_format(date_format: str) -> bool:
+    """Whether dates in this format look like numbers, as `20240115` does."""
+    return bool(re.fullmatch(r"(%[YymdHMS]\.?)+", date_format)) and date_format.count(".") < 2
 
 
 def date_formats(texts: Sequence[str]) -> list[str]:
@@ -112,3 +127,8 @@ def as_days(dates: Any, date_format: str | None = None) -> np.ndarray:
         parsed = pd.to_datetime(pd.Series(dates), format=date_format, errors="coerce", utc=True)
         return ((parsed - EPOCH) / DAY).to_numpy(dtype=float)
     return np.full(len(dates), np.nan)
+
+
+def from_days(days: np.ndarray) -> np.ndarray:
+    """The inverse of `as_days`, to the microsecond and in UTC."""
+    return np.round(days * (DAY / pd.Timedelta(microseconds=1))).astype("datetime64[us]")

@@ -28,9 +28,11 @@ class Column:
     source
         The column's label in the user's frame, where that differs from its name.
     spellings
-        Cell texts that stand for a level but differ from it, such as padded ones.
+        Not used. Studies and manifests of 0.2.0 list the padded forms of the levels here.
     style
         The decimal mark or date format that its text was read with.
+    dayfirst
+        Training's setting of that name, for new dates that `style` does not fit.
     """
 
     name: str
@@ -41,6 +43,18 @@ class Column:
     levels: Sequence[str] = ()
     spellings: Sequence[str] = ()
     style: str | None = None
+    dayfirst: bool | None = None
+
+    @property
+    def label(self) -> Any:
+        """What the user's frame called it. JSON stores a tuple as a list."""
+        source = tuple(self.source) if isinstance(self.source, list) else self.source
+        return self.name if source is None else source
+
+    @property
+    def gap_text(self) -> str:
+        """pandas reads the category `None` as missing. If training had no gaps, a gap is that."""
+        return "" if self.missing else "None"
 
     def to_json(self) -> dict[str, Any]:
         """Only what differs from the defaults, since there may be 50,000 columns."""
@@ -55,12 +69,11 @@ class Column:
             word, number = level.lower(), cells.as_number(level)
             forms: list[Any] = [] if np.isnan(number) else [number, cells.as_text(number)]
             if word in cells.YES_NO_WORDS:
-                forms += [word, word.title(), word.upper()]
-                forms += [word == "true"] if word in ("true", "false") else []
-            forms.append(f" {level}")  # As pandas reads it from a file with ", " between cells.
+                forms += [word, *([cells.TRUTH[word]] if word in cells.TRUTH else [])]
+            forms.append(level.removesuffix(" 00:00:00"))  # As pandas writes whole days to a file.
             for form in forms:
                 codes.setdefault(form, code)
-        return codes | {text: codes[cells.word_key(cells.as_text(text))] for text in self.spellings}
+        return codes
 
 
 class TextColumn:
@@ -107,7 +120,10 @@ class TextColumn:
             )
         return values, "."
 
-    def days(self, learned: str | None = None) -> tuple[np.ndarray, str | None]:
+    def days(
+        self, learned: str | None = None, dayfirst: bool | None = None
+    ) -> tuple[np.ndarray, str | None]:
+        """`learned` and `dayfirst` are training's. They settle what the cells leave open."""
         dated = [text for text in self.texts if cells.looks_like_date(text)] or self.texts
         formats = list(dict.fromkeys([*([learned] if learned else []), *cells.date_formats(dated)]))
         probe = dated[:: max(1, len(dated) // 200)]
@@ -115,8 +131,10 @@ class TextColumn:
         readings = {f: cells.as_days(self.texts, f) for f in formats}
         most = max(map(self.share, readings.values()))
         best = [f for f in formats if self.share(readings[f]) == most]
-        if self.options.dayfirst is not None:
-            best = [f for f in best if f.startswith("%d") == self.options.dayfirst][:1] or best
+        if self.options.dayfirst is not None or learned in best:
+            dayfirst = self.options.dayfirst
+        if dayfirst is not None:
+            best = [f for f in best if f.startswith("%d") == dayfirst][:1] or best
         clash = np.flatnonzero(abs(readings[best[0]] - readings[best[-1]]) > 0)
         if len(clash) and best[0] != learned and most > 0.9:
             raise UserError(
@@ -167,26 +185,24 @@ class TextColumn:
             "numeric" if share >= 0.9 or few_words or odd_cells <= 1 < share * 2 else "categorical"
         )
 
-    def levels(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The categories in order, each in its commonest spelling, and the other spellings."""
+    def levels(self) -> tuple[str, ...]:
+        """The categories in order, each in its commonest spelling."""
         commonest = {cells.word_key(self.texts[n]): self.texts[n] for n in self.counts.argsort()}
         commonest.pop("", None)
-        levels = tuple(commonest[key] for key in sorted(commonest))
-        pairs = zip(self.distinct, self.texts, strict=True)
-        return levels, tuple(c for c, text in pairs if text and isinstance(c, str) and c != text)
+        return tuple(commonest[key] for key in sorted(commonest))
 
     def coded(self, column: Column) -> np.ndarray:
         """A category that training never saw counts as missing."""
         known = column.codes
 
         def code(text: str) -> float:
-            found = known.get(cells.word_key(text) or ("" if column.missing else "None"))
+            found = known.get(cells.word_key(text) or column.gap_text)
             return known.get(cells.as_number(text), np.nan) if found is None else found
 
         return np.array([code(text) for text in self.texts], dtype=float)[self.rows]
 
 
-def _text_values(
+def text_values(
     text: TextColumn, column: Column, used: np.ndarray | None
 ) -> tuple[Column, np.ndarray]:
     if column.kind == "categorical":
@@ -196,16 +212,16 @@ def _text_values(
         return replace(column, style=mark), text.strict(values, "numbers", used)
     if text.raw.frame[column.name].dtype.kind == "M":
         return column, cells.as_days(text.raw.frame[column.name])
-    days, style = text.days(column.style)
+    days, style = text.days(column.style, column.dayfirst)
     return replace(column, style=style), text.strict(days, "dates", used)
 
 
-def _plain_numbers(raw: RawTable, names: Sequence[str]) -> dict[str, bool]:
+def plain_numbers(raw: RawTable, names: Sequence[str]) -> dict[str, bool]:
     dtypes = raw.frame.dtypes.to_dict()
     return {name: dtypes[name].kind in "iuf" for name in names}
 
 
-def _fill(values: np.ndarray, raw: RawTable, positions: dict[str, int]) -> None:
+def copy_numbers(values: np.ndarray, raw: RawTable, positions: dict[str, int]) -> None:
     """Copy numeric columns in blocks: one by one, 20,000 of them would take seconds."""
     names, step = list(positions), max(1, 5_000_000 // max(1, len(values)))
     for start in range(0, len(names), step):
@@ -214,7 +230,7 @@ def _fill(values: np.ndarray, raw: RawTable, positions: dict[str, int]) -> None:
         values[:, [positions[name] for name in block]] = numbers
 
 
-def _blank_out(values: np.ndarray, columns: Sequence[Column], options: TableOptions) -> None:
+def blank_out(values: np.ndarray, columns: Sequence[Column], options: TableOptions) -> None:
     codes = cells.missing_numbers(options.na_values)
     step = max(1, 5_000_000 // max(1, len(values)))
     numeric = np.array([column.kind == "numeric" for column in columns], dtype=bool)
@@ -229,41 +245,22 @@ def learn_columns(
 ) -> tuple[list[Column], np.ndarray]:
     """Decide the kinds of these columns and read them. `used` marks the rows that matter."""
     values = np.empty((len(raw.frame), len(names)), order="F")
-    plain, blocks, columns = _plain_numbers(raw, names), {}, []
+    plain, blocks, columns = plain_numbers(raw, names), {}, []
     for position, name in enumerate(names):
         kind = options.kinds.get(name)
-        column = Column(name, source=raw.sources.get(name))
+        source = raw.sources.get(name)
         if plain[name] and kind in (None, "numeric"):
+            column = Column(name, source=source, style=options.decimal)
             blocks[name] = position
         else:
             text = TextColumn(raw, name, options)
             kind = kind or ("date" if raw.frame[name].dtype.kind == "M" else text.kind())
-            levels, spellings = text.levels() if kind == "categorical" else ((), ())
-            column = replace(column, kind=kind, levels=levels, spellings=spellings)
-            column, values[:, position] = _text_values(text, column, used)
+            levels = text.levels() if kind == "categorical" else ()
+            dayfirst = options.dayfirst if kind == "date" else None
+            column = Column(name, kind, source=source, levels=levels, dayfirst=dayfirst)
+            column, values[:, position] = text_values(text, column, used)
         columns.append(column)
-    _fill(values, raw, blocks)
-    _blank_out(values, columns, options)
+    copy_numbers(values, raw, blocks)
+    blank_out(values, columns, options)
     gaps = np.isnan(values).sum(axis=0).tolist()
     return [replace(c, missing=n) if n else c for c, n in zip(columns, gaps, strict=True)], values
-
-
-def read_columns(raw: RawTable, columns: Sequence[Column], options: TableOptions) -> np.ndarray:
-    """Read new rows with the kinds that training learned."""
-    present = set(raw.frame.columns)
-    by_folded = {name.casefold(): name for name in present - {c.name for c in columns}}
-    names = [c.name if c.name in present else by_folded.get(c.name.casefold()) for c in columns]
-    if absent := [repr(c.name) for c, name in zip(columns, names, strict=True) if name is None]:
-        raise UserError(f"The model needs columns that this table lacks: {listing(absent)}.")
-    found = [str(name) for name in names]
-    values = np.empty((len(raw.frame), len(columns)), order="F")
-    plain, blocks = _plain_numbers(raw, found), {}
-    for position, (name, column) in enumerate(zip(found, columns, strict=True)):
-        if plain[name] and column.kind == "numeric":
-            blocks[name] = position
-        else:
-            text = TextColumn(raw, name, options)
-            values[:, position] = _text_values(text, replace(column, name=name), None)[1]
-    _fill(values, raw, blocks)
-    _blank_out(values, columns, options)
-    return values

@@ -1,5 +1,6 @@
 """Tables that Python code hands over."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from subspacer.data import limits
+from subspacer.data.columns import Column
 from subspacer.data.grid import RawTable, named
+from subspacer.data.new_rows import locate
+from subspacer.errors import UserError
 
 
 def from_python(X: Any) -> RawTable:
@@ -27,3 +31,48 @@ def from_python(X: Any) -> RawTable:
         frame = frame.infer_objects() if array.dtype == np.dtype(object) else frame
     names = [f"x{position}" for position in range(frame.shape[1])]
     return RawTable(frame.set_axis(names, axis=1), sources={n: p for p, n in enumerate(names)})
+
+
+def _labelling(X: Any) -> str:
+    """How the columns are labelled: "none", "positions" (0, 1, 2...), "text" or "other"."""
+    if not hasattr(X, "columns"):
+        return "none"
+    if (labels := list(X.columns)) == list(range(len(labels))):
+        return "positions"
+    return "text" if all(isinstance(label, str) for label in labels) else "other"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of the table that an estimator was fitted on."""
+
+    names: list[str]
+    sources: dict[str, Any]
+    labelling: str
+
+    @classmethod
+    def of(cls, X: Any, raw: RawTable) -> "Layout":
+        return cls(raw.frame.columns.tolist(), raw.sources, _labelling(X))
+
+    def by_position(self, X: Any) -> bool:
+        """Whether new columns go by position: only if one side has no labels to compare."""
+        labelling = _labelling(X)
+        if labelling == "text" and self.labelling in ("none", "positions"):
+            return {*self.names, *map(str, self.sources.values())}.isdisjoint(X.columns)
+        return labelling == "none" or (labelling, self.labelling) == ("positions", "text")
+
+    def in_order(self, X: pd.DataFrame) -> pd.DataFrame:
+        """A new frame's columns in the order of training."""
+        if self.by_position(X):
+            return X
+        raw = from_python(X)
+        names = locate(raw, [Column(name, source=self.sources.get(name)) for name in self.names])
+        return X.iloc[:, raw.frame.columns.get_indexer(names)]
+
+    def relabelled(self, raw: RawTable, owner: str) -> RawTable:
+        if (width := raw.frame.shape[1]) != len(self.names):
+            raise UserError(
+                f"X has {width} features, but {owner} is expecting {len(self.names)} features "
+                "as input."
+            )
+        return RawTable(raw.frame.set_axis(self.names, axis=1))

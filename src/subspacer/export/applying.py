@@ -1,6 +1,6 @@
 """An exported model applied to a file, which is read with the names and kinds of training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +10,23 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data.cells import as_text
-from subspacer.data.columns import read_columns
+from subspacer.data.columns import Column
+from subspacer.data.new_rows import tidy_frame
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.errors import UserError
 from subspacer.export import bundle
+from subspacer.export.checks import checked_values
+
+
+def _headings(columns: Sequence[Column]) -> list[str]:
+    """Each column's name, and what pandas writes for its label."""
+    return [text for column in columns for text in (column.name, str(column.label).strip())]
 
 
 class Application:
+    """The file's cells are checked and tidied here, since only we know its reading options."""
+
     def __init__(
         self, path: Path, source: str, settings: Mapping[str, Any], id_column: str | None = None
     ) -> None:
@@ -26,7 +35,8 @@ class Application:
         options = TableOptions.among(settings)
         self.options = replace(options, na_values=[*self.manifest["na_values"], *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.
-        as_typed = [c.name for c in columns if c.kind == "categorical"] + [id_column or ""]
+        coded = [column for column in columns if column.kind == "categorical"]
+        as_typed = [*_headings(coded), id_column or ""]
         reading = replace(
             self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
         )
@@ -36,10 +46,13 @@ class Application:
             and self.manifest["headerless"]
         ):
             reading = replace(reading, header=False)
-        self.raw = read_source(source, reading, [column.name for column in columns])
+        self.raw = read_source(source, reading, _headings(columns))
         if reading.header is False and self.manifest["target"].isdecimal():
             self._restore_target_position(int(self.manifest["target"]))
-        self._values = read_columns(self.raw, columns, self.options)
+        ranges = self.manifest.get("ranges", {})
+        values, notes = checked_values(self.raw, columns, self.options, ranges)
+        self.raw.notes += notes
+        self._frame = tidy_frame(values, columns)
 
     def _restore_target_position(self, target: int) -> None:
         """A headerless file may come without its target column, which shifts those after it."""
@@ -55,15 +68,13 @@ class Application:
     def labels(self) -> np.ndarray:
         """Predicting once is enough, unless a threshold decides."""
         if self.probabilities is None or self.manifest["threshold"] is not None:
-            return self.model[1:].predict(self._values)
+            return self.model.predict(self._frame)
         return np.array(self.manifest["classes"])[self.probabilities.argmax(axis=1)]
 
     @cached_property
     def probabilities(self) -> np.ndarray | None:
         return (
-            self.model[1:].predict_proba(self._values)
-            if hasattr(self.model, "predict_proba")
-            else None
+            self.model.predict_proba(self._frame) if hasattr(self.model, "predict_proba") else None
         )
 
     def predictions(self) -> pd.DataFrame:

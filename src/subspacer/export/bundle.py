@@ -10,14 +10,17 @@ from typing import Any
 
 import cloudpickle
 
+from subspacer import stock
 from subspacer.data.columns import Column
 from subspacer.engine.problem import Problem, library_versions
 from subspacer.errors import UserError, describe
 from subspacer.export.assembly import features_of
+from subspacer.export.checks import training_ranges
+from subspacer.export.reader import stock_reader
 from subspacer.files import replacing
 from subspacer.records import Trial
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 _ALWAYS_NEEDED = ("scikit-learn", "numpy", "scipy", "pandas")
 
 
@@ -49,7 +52,8 @@ def make_manifest(problem: Problem, trial: Trial, details: Mapping[str, Any]) ->
     models = [m for chosen in trial.members for m in problem.models_within(chosen.member.model)]
     needed = (*_ALWAYS_NEEDED, *(model.name for model in models))
     versions = library_versions()
-    columns = [table.columns[column] for column in features_of(problem, trial)]
+    features = features_of(problem, trial)
+    columns = [table.columns[column] for column in features]
     return {
         "format": EXPORT_FORMAT,
         "subspacer": versions.get("subspacer"),
@@ -68,6 +72,7 @@ def make_manifest(problem: Problem, trial: Trial, details: Mapping[str, Any]) ->
         "members": describe_members(problem, trial),
         "features": [column.name for column in columns],
         "columns": [column.to_json() for column in columns],
+        "ranges": training_ranges(table, features),
         "headerless": all(isinstance(column.source, int) for column in columns),
         "width": len(table.columns) + len(table.ignored) + 1,
         "na_values": list(table.na_values),
@@ -110,6 +115,9 @@ def load(path: Path) -> tuple[Any, dict[str, Any]]:
             "`subspacer export` writes it anew."
         ) from error
     _check_versions(path, manifest)
+    if manifest["format"] == 1:  # Its reader knew only the spellings that training had seen.
+        model.steps[0] = ("read", stock_reader(manifest_columns(manifest), manifest["na_values"]))
+        stock.pin_output(model)
     return model, manifest
 
 

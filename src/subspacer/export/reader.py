@@ -1,78 +1,143 @@
-"""The exported model's first step: from a raw frame to the table's numbers, in stock parts.
+"""The exported model's first step: from a raw frame to the table's numbers, in stock parts."""
 
-This is the twin of `read_columns` for a frame that pandas has read. A test holds the two together.
-"""
-
+import functools
+import itertools
+import operator
+from collections import defaultdict
 from collections.abc import Sequence
-from operator import itemgetter
+from functools import partial
+from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer import stock
 from subspacer.data import cells
 from subspacer.data.columns import Column
+from subspacer.data.grid import UNNAMED
+from subspacer.data.new_rows import aliases
+from subspacer.export import stock_cells
+from subspacer.export.composing import (
+    Function,
+    among,
+    combine,
+    compose,
+    constant,
+    each,
+    first_that,
+    fork,
+    identity,
+    refuse,
+    when,
+)
 
 
 def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
+    """A transformer from a frame or an array to one column of floats per entry of `columns`."""
+    return stock.call(compose(_as_frame, _select(columns), _values(columns, na_values)))
+
+
+_as_frame = compose(
+    when(combine(hasattr, identity, constant("to_pandas")), methodcaller("to_pandas")),
+    when(sparse.issparse, methodcaller("toarray")),
+    partial(pd.DataFrame, copy=False),
+)
+_counting = compose(constant(0), itertools.count)
+_positions = compose(combine(zip, identity, _counting), dict)
+_all_differ = combine(operator.eq, len, compose(set, len))
+
+
+def _names() -> Function:
+    """From a frame's labels to the names that `grid.named` gives them."""
+    texts = combine(
+        partial(map, partial(max, key=bool)),  # The label's text, or else its position.
+        each(stock_cells.as_text),
+        compose(_counting, partial(map, f"{UNNAMED}{{}}".format)),
+    )
+    # Each text gets one iterator over `a`, `a.1`, `a.2`... that skips the names which are taken.
+    text, taken = itemgetter(0), compose(itemgetter(1), attrgetter("__contains__"))
+    suffixed = combine(
+        map, compose(text, partial(partial, "{}.{}".format)), compose(constant(1), itertools.count)
+    )
+    offers = combine(itertools.chain, fork(text), combine(itertools.filterfalse, taken, suffixed))
+    pairs = combine(zip, identity, compose(frozenset, itertools.repeat))
+    numbered = compose(combine(map, compose(constant(offers), functools.cache), pairs), each(next))
+    return compose(texts, list, when(_all_differ, identity, numbered))
+
+
+def _select(columns: Sequence[Column]) -> Function:
+    """The columns in training's order and under its names, found as `locate` finds them."""
+    names = [column.name for column in columns]
+
+    def look_up(labels: list[Any]) -> Function:
+        return compose(combine(map, attrgetter("get"), constant(labels)), list)
+
+    # Tidying 20,000 labels takes time, so first try them as they are.
+    labels = [column.label for column in columns]
+    as_they_are = when(_all_differ, _positions, constant({}))
+    tries = [labels] if labels == names else [labels, names]
+    quick = [compose(as_they_are, look_up(some)) for some in tries]
+    key = compose(str.casefold, partial(cells.WHOLE_FLOAT.sub, r"\1"))  # `cells.name_key`
+    renamed = each(when(among(set(names)), identity, compose(key, aliases(columns).get)))
+    tidied = compose(
+        _names(), combine(operator.or_, compose(renamed, _positions), _positions), look_up(names)
+    )
+    absent = combine(
+        itertools.compress, constant(names), compose(tidied, each(partial(operator.is_, None)))
+    )
+    lacking = refuse(
+        "The model needs columns that this table lacks: {}.",
+        compose(absent, each(repr), itemgetter(slice(8)), ", ".join),
+        error=KeyError,
+    )
+    found = compose(methodcaller("count", None), operator.not_)
+    places = compose(attrgetter("columns"), list, first_that(found, *quick, tidied, lacking))
+    return compose(
+        combine(partial(pd.DataFrame.take, axis=1), identity, places),
+        methodcaller("set_axis", names, axis=1),
+    )
+
+
+def _values(columns: Sequence[Column], na_values: Sequence[str]) -> Function:
+    # Numbers are read in blocks, one per decimal mark.
+    blocks: defaultdict[str | None, list[int]] = defaultdict(list)
     parts, order = [], []
-    for kind, make in (("numeric", _numbers), ("categorical", _codes)):
-        if positions := [n for n, column in enumerate(columns) if column.kind == kind]:
-            parts.append(make([columns[n] for n in positions], na_values))
-            order += positions
     for position, column in enumerate(columns):
-        if column.kind == "date":
-            parts.append(_days(column, na_values))
-            order.append(position)
-    names = {f" {column.name}": column.name for column in columns}
-    names |= {column.source: column.name for column in columns if column.source is not None}
-    return stock.chain(
-        stock.call(pd.DataFrame),
-        stock.method("rename", columns=names),
-        *([stock.side_by_side(parts), stock.take(np.argsort(order))] if len(parts) > 1 else parts),
+        if column.kind == "numeric":
+            blocks[column.style].append(position)
+            continue
+        read = stock_cells.days if column.kind == "date" else stock_cells.codes
+        parts.append(compose(itemgetter(column.name), read(column, na_values), np.atleast_2d))
+        order.append(position)
+    for decimal, positions in blocks.items():
+        numbers = _numbers(decimal, na_values)
+        if len(positions) == len(columns):
+            return numbers
+        parts.append(compose(methodcaller("take", positions, axis=1), numbers, np.transpose))
+        order += positions
+    return compose(fork(*parts), np.vstack, itemgetter(np.argsort(order)), np.transpose)
+
+
+def _numbers(decimal: str | None, na_values: Sequence[str]) -> Function:
+    plain = compose(attrgetter("dtypes"), each(attrgetter("kind")), each(among("iuf")), np.array)
+
+    def part(mask: Function) -> Function:
+        return combine(partial(pd.DataFrame.take, axis=1), identity, compose(mask, np.flatnonzero))
+
+    texts = compose(
+        part(compose(plain, np.invert)),
+        methodcaller("apply", stock_cells.numbers(decimal, na_values), result_type="expand"),
     )
-
-
-def _blank(na_values: Sequence[str]) -> Any:
-    texts = [*cells.MISSING, *cells.MISSING_AMONG_NUMBERS, " ", *na_values]
-    return stock.method("replace", texts, np.nan)
-
-
-def _numbers(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
-    absent = [-cells.HUGE, cells.HUGE, *cells.missing_numbers(na_values)]
-    return stock.chain(
-        stock.call(itemgetter([column.name for column in columns])),
-        stock.method("copy"),  # Merges the frame's blocks, which `replace` visits one by one.
-        _blank(na_values),
-        stock.method("to_numpy", dtype=float, na_value=np.nan),
-        stock.call(np.clip, a_min=-cells.HUGE, a_max=cells.HUGE),
-        stock.call(pd.DataFrame, copy=False),
-        stock.method("replace", absent, np.nan),
-        stock.method("to_numpy"),
-    )
-
-
-def _codes(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
-    return stock.chain(
-        stock.call(itemgetter([column.name for column in columns])),
-        stock.method("astype", object),
-        # pandas reads the category `None` as missing. If training had no gaps, a gap is that.
-        stock.method(
-            "fillna", {c.name: "None" for c in columns if "None" in c.levels and not c.missing}
-        ),
-        stock.method("transform", {column.name: column.codes.get for column in columns}),
-        stock.method("to_numpy", dtype=float, na_value=np.nan),
-    )
-
-
-def _days(column: Column, na_values: Sequence[str]) -> Any:
-    return stock.chain(
-        stock.call(itemgetter(column.name)),
-        _blank(na_values),
-        stock.call(pd.to_datetime, format=column.style, utc=True),
-        stock.method("sub", cells.EPOCH),
-        stock.method("div", cells.DAY),
-        stock.method("to_frame"),
-        stock.method("to_numpy", dtype=float),
+    joined = compose(fork(part(plain), texts), partial(pd.concat, axis=1))
+    parsed = combine(operator.getitem, joined, attrgetter("columns"))
+    absent = [partial(np.less_equal, cells.HUGE), partial(np.greater_equal, -cells.HUGE)]
+    absent += [partial(np.equal, code) for code in cells.missing_numbers(na_values)]
+    mask = compose(fork(*absent), partial(functools.reduce, operator.ior))
+    return compose(
+        methodcaller("reset_index", drop=True),
+        when(compose(plain, np.all), identity, parsed),
+        methodcaller("to_numpy", dtype=float, na_value=np.nan),
+        when(compose(mask, np.any), combine(np.where, mask, constant(np.nan), identity)),
     )
