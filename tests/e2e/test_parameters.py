@@ -66,8 +66,8 @@ def test_passwords_are_neither_pickled_nor_shown():
     for search in (quick_search(**urls), quick_search().set_params(**urls)):
         search = clone(search)
         assert urls.items() <= search.get_params().items()
-        search.fit(*numeric())  # Without a name, it connects to neither.
         pipeline = make_pipeline(search)
         assert "hunter2" not in f"{search!r} {pipeline!r} {estimator_html_repr(pipeline)}"
+        search.fit(*numeric())  # Without a name, it connects to neither.
         assert b"hunter2" not in pickle.dumps(search)
         assert pickle.loads(pickle.dumps(search)).storage == "postgresql://ann@db.invalid/studies"

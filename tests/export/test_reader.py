@@ -11,8 +11,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from helpers import mixed, numeric
-from hypothesis import assume, given
+from helpers import mixed, numeric, quick_search
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -21,7 +21,6 @@ from sklearn.preprocessing import StandardScaler
 from three_ways import bare_python, exported, from_file
 
 from subspacer import SubspaceEnsembleClassifier, SubspaceSelector
-from subspacer.data.cells import MISSING
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS = 30
@@ -105,7 +104,7 @@ LABELS = [
     ["a", "b", "c", "d"],
     [" a", "b ", "c\u00a0d", "e\u0301"],
     ["a", "a", "a.1", " a"],
-    ["a", "A", "", "x0"],
+    ["", "a", "A", "x0"],
     [0, 1, 2, 3],
     [3, 0, 1100, -1],
     [1100.0, 1100.5, 2.0, 0.25],
@@ -141,8 +140,6 @@ def test_three_ways_agree_on_odd_frames(bare, frames, rows, reverse):
     expected = model.predict(training)[:rows]
     np.testing.assert_allclose(bare(training)[:rows], expected, atol=1e-9)
     new = new[:rows].set_axis([5] * rows)
-    # In a file, a column with neither a name nor a cell is no column.
-    assume("" not in new or new[""].dropna().astype(str).str.strip().isin(MISSING).mean() < 1)
     if reverse and new.columns.is_unique and "" not in new:  # Else the order gives the names.
         new = new.iloc[:, ::-1]
     for predict in (model.predict, bare, from_file):
@@ -176,6 +173,30 @@ def test_polars_parquet_arrays_and_two_header_levels(bare):
         expected = exported(form, y).predict(form)
         np.testing.assert_allclose(bare(form), expected)
         np.testing.assert_allclose(from_file(saved, "parquet"), expected)
+
+
+def test_a_row_that_does_not_show_its_decimal_marks(bare):
+    X = pd.DataFrame({"dose": [f"{n},250" for n in range(1, 21)], "ph": np.arange(20) % 7 + 1.125})
+    X["price"] = [f"{n % 9},5" for n in range(20)]
+    X.loc[19, "dose"] = "0,5"
+    model = exported(X, np.arange(20.0) + X["ph"])
+    for row in (X[:1], X[:1].assign(price=0.5)):
+        for predict in (bare, from_file):
+            np.testing.assert_allclose(predict(row), model.predict(row))
+
+
+def test_settings_for_reading_travel_in_the_pickle(bare):
+    X, y = mixed("regression")
+    X = X.assign(born=pd.to_datetime(X["born"]), x2=X["x2"].mask(X.index < 5, -99))
+    designs = [{"model": "linear"}]
+    reading = {"dayfirst": True, "decimal": ",", "na_values": ["-99", "n.d."]}
+    search = quick_search("regression", n_trials=None, designs=designs, **reading).fit(X, y)
+    Path("model.pkl").write_bytes(pickle.dumps(search.best_estimator_))
+    plain = X.assign(born=pd.Timestamp("2002-02-01"), x0=1.25, x2=np.nan, colour=None)
+    for predict in (search.predict, bare):
+        for gap in (-99, "-99,0", "n.d."):
+            spelled = X.assign(born="01/02/2002", x0="1,250", x2=gap, colour="n.d.")
+            np.testing.assert_allclose(predict(spelled), search.predict(plain))
 
 
 def test_truth_values_for_zeros_and_ones(bare):

@@ -1,6 +1,6 @@
 """Reading new rows with the names and kinds that training learned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,8 @@ from subspacer.data.columns import (
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
+
+Ranges = Mapping[str, Sequence[float]]  # Training's lowest, mean and highest value, by column.
 
 # A gap would not do, since it may stand for the category `None`.
 _UNSEEN = "<a category that training never saw>"
@@ -49,7 +51,9 @@ def locate(raw: RawTable, columns: Sequence[Column]) -> list[str]:
     return [found[name] for name in names]
 
 
-def read_columns(raw: RawTable, columns: Sequence[Column], options: TableOptions) -> np.ndarray:
+def read_columns(
+    raw: RawTable, columns: Sequence[Column], options: TableOptions, ranges: Ranges
+) -> np.ndarray:
     """One column of floats for each of `columns`."""
     names = locate(raw, columns)
     values = np.empty((len(raw.frame), len(columns)), order="F")
@@ -58,23 +62,41 @@ def read_columns(raw: RawTable, columns: Sequence[Column], options: TableOptions
         if plain[name] and column.kind == "numeric":
             blocks[name] = position
         else:
-            values[:, position] = _read(TextColumn(raw, name, options), replace(column, name=name))
+            text, here = TextColumn(raw, name, options), replace(column, name=name)
+            values[:, position] = _read(text, here, ranges.get(column.name))
     copy_numbers(values, raw, blocks)
     blank_out(values, columns, options)
     return values
 
 
-def _read(text: TextColumn, column: Column) -> np.ndarray:
+def _read(text: TextColumn, column: Column, trained: Sequence[float] | None) -> np.ndarray:
     if column.kind == "numeric":
-        text.texts = [
-            cells.as_text(cells.TRUTH[word]) if (word := cell.lower()) in cells.TRUTH else cell
-            for cell in text.texts
-        ]
-    elif column.kind == "date":
+        return _numbers(text, column, trained)
+    if column.kind == "date":
         filled = np.flatnonzero(text.valued)
         if len(filled) and all(cells.BARE_NUMBER.fullmatch(text.texts[n]) for n in filled):
             return _days_in_digits(text, column.style)
     return text_values(text, column, None)[1]
+
+
+def _numbers(text: TextColumn, column: Column, trained: Sequence[float] | None) -> np.ndarray:
+    truths = {word: cells.as_text(number) for word, number in cells.TRUTH.items()}
+    text.texts = [truths.get(cell.lower(), cell) for cell in text.texts]
+    values = text_values(text, column, None)[1]
+    learned = column.style or "."
+    if trained is None or text.raw.decimal in (None, learned):
+        return values
+    # Training and the rest of this file disagree on the decimal mark. If every cell is like
+    # `1,250`, the two readings differ a thousandfold, and the size of training's values decides.
+    text.raw = replace(text.raw, decimal=learned)
+    as_learned, usual = text.numbers()[0][text.rows], np.abs(trained).max()
+
+    def distance(reading: np.ndarray) -> float:
+        largest = np.abs(reading[np.isfinite(reading)]).max(initial=0)
+        return abs(np.log(largest / usual)) if largest and usual else 0.0
+
+    fits = np.array_equal(np.isnan(as_learned), np.isnan(values))
+    return as_learned if fits and distance(as_learned) <= distance(values) else values
 
 
 def _days_in_digits(text: TextColumn, style: str | None) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What users should hear about new rows before they trust the predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,10 @@ import pandas as pd
 from subspacer.data import cells
 from subspacer.data.columns import Column, TextColumn
 from subspacer.data.grid import RawTable
-from subspacer.data.new_rows import locate, read_columns
+from subspacer.data.new_rows import Ranges, locate, read_columns
 from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
 from subspacer.errors import listing, readable
-
-Ranges = Mapping[str, Sequence[float]]
 
 # A value is far out when it lies this many widths of the training range beyond that range.
 FAR_WIDTHS, FAR_WIDTHS_OF_DATES = 10, 3
@@ -36,7 +34,7 @@ def checked_values(
     raw: RawTable, columns: Sequence[Column], options: TableOptions, ranges: Ranges
 ) -> tuple[np.ndarray, list[str]]:
     """The new rows' values, and notes on them. A cell that cannot be read is an error."""
-    values = read_columns(raw, columns, options)
+    values = read_columns(raw, columns, options, ranges)
     notes = [
         note
         for position, name in enumerate(locate(raw, columns))
