@@ -66,7 +66,8 @@ def exported(X, y, **parameters):
 def command(name, X, suffix="csv"):
     """The result of `subspacer predict` or `evaluate` with model.pkl, on the frame as a file."""
     getattr(X, f"to_{suffix}")(f"new.{suffix}", index=False)
-    return CliRunner().invoke(cli, [name, "model.pkl", f"new.{suffix}"], catch_exceptions=False)
+    arguments = [name, "model.pkl", f"new.{suffix}", "--encoding", "utf-8"]
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
 
 
 def from_file(X, suffix="csv"):

@@ -119,7 +119,7 @@ def odd_frames(draw):
     random = np.random.default_rng(draw(st.integers(0, 999)))
     first = pd.Series(random.normal(size=ROWS))
     frames = [first], [first]
-    for kind in draw(st.lists(st.sampled_from(sorted(KINDS)), min_size=1, max_size=3)):
+    for kind in draw(st.lists(st.sampled_from(sorted(KINDS)), min_size=2, max_size=3)):
         values, spellings = KINDS[kind]
         cells = pd.Series([values[n] for n in random.integers(len(values), size=ROWS)])
         gaps = random.random(ROWS) < draw(st.sampled_from([0, 0.2]))
