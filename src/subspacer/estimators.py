@@ -98,7 +98,8 @@ class _Predictor(_TableEstimator):
             X = raw.frame
         for note in notes_on(raw, self._columns, self._options, self._ranges):
             warnings.warn(note, stacklevel=3)
-        return getattr(self._model, method)(X)
+        with stock.settings():
+            return getattr(self._model, method)(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels or values. A frame needs only the columns in `features_`, in any order."""
@@ -160,7 +161,8 @@ class _Search(_Predictor):
             self.summary_["estimate"],
             self.summary_["stable_features"],
         )
-        self.feature_table_, self.study_ = result.features, in_memory(result.study)
+        self.feature_table_ = result.features
+        self.study_ = in_memory(result.study) if settings.name else result.study
         for note in self.summary_["notes"]:
             warnings.warn(note, stacklevel=2)
         return self
@@ -192,8 +194,7 @@ class SubspaceSearchClassifier(_Classifier, _Search):
     feature_table_ : DataFrame
     summary_ : dict
         What `subspacer run --json` prints.
-    study_ : optuna.Study
-        A copy in memory. A pickle of the search holds no database connection or password.
+    study_ : optuna.Study, in memory
     """
 
 

@@ -48,7 +48,7 @@ def test_bad_values_are_still_named(make, bad):
 
 def test_a_named_search_loads_without_its_database(tmp_path):
     X, y = numeric()
-    search = quick_search(name="moved", n_trials=2, random_state=np.random.RandomState(0))
+    search = quick_search(name="moved", n_trials=2)
     pickled = pickle.dumps(search.fit(X, y))
     assert b"optuna.db" not in pickled
     shutil.rmtree(tmp_path / "mlruns")

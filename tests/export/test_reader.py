@@ -220,6 +220,14 @@ def test_integer_labels_go_by_name(bare, labels):
             predict(X.set_axis(X.columns + 2, axis=1))
 
 
+def test_a_row_of_numbers_is_not_taken_for_the_header_of_an_array():
+    X, y = numeric("regression")
+    model = exported(X.to_numpy(), y, k=1)
+    position = int(model.features_[0].removeprefix("x"))
+    with pytest.raises(ValueError, match="--no-header"):
+        from_file(X.set_axis([position, 0.3, 0.4, 0.5, 0.6, 0.7], axis=1))
+
+
 @pytest.mark.parametrize("parsed", [False, True])
 @pytest.mark.parametrize(
     "unlike",

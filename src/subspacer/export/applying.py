@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspacer.data.cells import as_text
+from subspacer.data.cells import as_text, is_number
 from subspacer.data.columns import Column
 from subspacer.data.new_rows import tidy_frame
 from subspacer.data.options import TableOptions
@@ -51,8 +51,20 @@ class Application:
             self._restore_target_position(int(self.manifest["target"]))
         ranges = self.manifest.get("ranges", {})
         values, notes = checked_values(self.raw, columns, self.options, ranges)
+        if reading.header is None and self.manifest["headerless"] and self.raw.place == "line":
+            self._check_numbered_header(columns)
         self.raw.notes += notes
         self._frame = tidy_frame(values, columns)
+
+    def _check_numbered_header(self, columns: Sequence[Column]) -> None:
+        """pandas heads an array's columns 0, 1, 2... A row with some of those is no header."""
+        numbers = {name for name in self.raw.frame if is_number(name)}
+        by_label = columns[0].name not in self.raw.frame
+        if by_label and numbers != {str(n) for n in range(len(numbers))}:
+            raise UserError(
+                "The file has numbers where column names are expected. If it has no header, pass "
+                "--no-header. If these are the names, pass their line's number with --header."
+            )
 
     def _restore_target_position(self, target: int) -> None:
         """A headerless file may come without its target column, which shifts those after it."""

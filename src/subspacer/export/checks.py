@@ -53,7 +53,7 @@ def notes_on(
     fine = numeric & [dtype.kind in "iuf" for dtype in frame.dtypes]
     numbers = frame.loc[:, fine].to_numpy(dtype=float, na_value=np.nan)
     fine[fine] = ~_any_beyond(numbers, _limits(columns, ranges)[:, fine])
-    doubtful = [columns[n] for n in np.flatnonzero(~fine)]
+    doubtful = [columns[n] for n in np.flatnonzero(~fine).tolist()]
     return checked_values(raw, doubtful, options, ranges)[1] if doubtful else []
 
 
@@ -94,7 +94,7 @@ def _far_out(
     raw: RawTable, columns: Sequence[Column], values: np.ndarray, ranges: Ranges
 ) -> list[str]:
     limits = _limits(columns, ranges)
-    if not len(suspects := np.flatnonzero(_any_beyond(values, limits))):
+    if not (suspects := np.flatnonzero(_any_beyond(values, limits)).tolist()):
         return []
     values = values[:, suspects]
     far = (values < limits[0, suspects]) | (values > limits[1, suspects])
