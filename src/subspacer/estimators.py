@@ -157,10 +157,8 @@ class _Search(_Predictor):
         self._adopt(outcome.problem, outcome.winner, result.model, settings)
         self.summary_ = outcome.summary()
         self.best_estimator_, self.best_score_ = result.model, outcome.winner.score
-        self.estimate_, self.stable_features_ = (
-            self.summary_["estimate"],
-            self.summary_["stable_features"],
-        )
+        self.estimate_ = self.summary_["estimate"]
+        self.stable_features_ = self.summary_["stable_features"]
         self.feature_table_ = result.features
         self.study_ = in_memory(result.study) if settings.name else result.study
         for note in self.summary_["notes"]:

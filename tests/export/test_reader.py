@@ -199,6 +199,16 @@ def test_settings_for_reading_travel_in_the_pickle(bare):
             np.testing.assert_allclose(predict(spelled), search.predict(plain))
 
 
+@pytest.mark.parametrize("time", ["21:30", "12:30", "00:30"])
+def test_one_time_of_day_on_a_twelve_hour_clock(bare, time):
+    X, y = mixed("regression")
+    model, moment = exported(X, y), pd.Timestamp(f"2002-03-18 {time}")
+    expected = model.predict(X[:1].assign(born=moment))
+    for predict in (model.predict, bare, from_file):
+        row = X[:1].assign(born=moment.strftime("%m/%d/%Y %I:%M %p"))
+        np.testing.assert_allclose(predict(row), expected)
+
+
 def test_truth_values_for_zeros_and_ones(bare):
     X, y = numeric("regression")
     model = exported(X.assign(x0=(X["x0"] > 0) * 1), y)

@@ -29,6 +29,7 @@ DATE_LIKE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([T ].*)?|\d{4}-\d\d"
     r"|(\w+,? )?(\d{1,2}\.?[- /][A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d{1,2},?)[- /]\d{2,4}( .*)?"
 )
+_TWELVE_HOURS = re.compile(r"\b\d\d?((?::\d\d){1,2} ?)[AP]M\b")
 _TWO_DIGIT_YEARS = [
     mark.join(parts)
     for mark in "/.- "
@@ -113,6 +114,7 @@ def date_formats(texts: Sequence[str]) -> list[str]:
     formats: list[str | None] = ["ISO8601"] if re.match(r"\d{4}-", texts[0]) else []
     with warnings.catch_warnings(action="ignore"):
         for text in texts[:: max(1, len(texts) // 10)]:
+            text = _TWELVE_HOURS.sub(r"09\1AM", text)  # pandas guesses no format for PM.
             for dayfirst in (False,) if text[:4].isdigit() else (False, True):
                 formats.append(guess_datetime_format(text, dayfirst=dayfirst))
     both_lengths = [
