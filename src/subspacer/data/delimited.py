@@ -13,17 +13,17 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import clevercsv
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from subspacer.data import cells, limits
 from subspacer.data.grid import RawTable, find_header, tidied
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # Tried in this order, unless a byte order mark says more.
 HEAD_LINES = 200
 HEAD_CHARACTERS = 300_000
 SNIFFED_CHARACTERS = 20_000
@@ -46,8 +46,23 @@ OPENERS: dict[str, Any] = {
 }
 
 
-def read_bytes(path: Path, encoding: str | None) -> tuple[bytes, str]:
-    """The file's content, unpacked, and its encoding."""
+def read_bytes(path: Path, encoding: str | None) -> tuple[bytes, str, list[str]]:
+    """The file's content, unpacked, its encoding, and a note if that was a guess beyond UTF-8."""
+    content = _unpacked(path)
+    if encoding or not content:
+        return content, encoding or "utf-8", []
+    found = UnicodeDammit(content, user_encodings=ENCODINGS)
+    encoding = str(found.original_encoding)
+    expected = encoding in (*ENCODINGS, found.detector.sniffed_encoding)
+    if found.contains_replacement_characters or not expected:
+        raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
+    note = (
+        f"{path.name} is not UTF-8, and was read as {encoding}. If that is wrong, set `encoding`."
+    )
+    return found.detector.markup, encoding, [] if encoding == "utf-8" else [note]
+
+
+def _unpacked(path: Path) -> bytes:
     opener, most = OPENERS.get(path.suffix.lower()), limits.spare_bytes()
     content = bytearray()
     with opener(path) if opener else path.open("rb") as file:
@@ -56,19 +71,13 @@ def read_bytes(path: Path, encoding: str | None) -> tuple[bytes, str]:
     if max(len(content), path.stat().st_size) > most:
         raise UserError(
             f"{path} holds over {most / 1e9:.1f} GB of text, too much for the free memory. "
-            "Use fewer rows or columns, or a larger machine."
+            + limits.MEMORY_REMEDY
         )
-    if encoding is None:
-        # At the default threshold, rows full of `|` look so messy that UTF-8 is passed over.
-        found = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=ENCODINGS)
-        if (best := found.best()) is None:
-            raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
-        encoding = "utf_8_sig" if best.encoding == "utf_8" else best.encoding
-    return bytes(content), encoding
+    return bytes(content)
 
 
 def read_delimited(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
-    content, encoding = read_bytes(path, options.encoding)
+    content, encoding, notes = read_bytes(path, options.encoding)
     lines = _head(io.TextIOWrapper(io.BytesIO(content), encoding))
     separator, quote = _dialect(lines, options.separator)
     spaced = separator == " "
@@ -123,6 +132,7 @@ def read_delimited(path: Path, options: TableOptions, known: Collection[str]) ->
         )
     raw = tidied(frame, labels, options)
     raw.decimal = decimal
+    raw.notes += notes
     return raw
 
 

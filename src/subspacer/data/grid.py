@@ -28,6 +28,8 @@ class RawTable:
         What the frame's index counts: "line" in a file, else "row".
     decimal
         The decimal mark that the file shows, if it shows one.
+    key
+        The column that joined a labels file to the table.
     """
 
     frame: pd.DataFrame
@@ -35,6 +37,7 @@ class RawTable:
     place: str = "row"
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    key: str | None = None
 
     def find(self, wanted: str | int, setting: str, noun: str = "column") -> str:
         """The column of this name (in any letter case) or position."""

@@ -14,7 +14,7 @@ import pandas as pd
 from subspacer.data import limits
 from subspacer.data.cells import as_text
 from subspacer.data.frames import from_python
-from subspacer.data.grid import RawTable, find_header, named, tidied
+from subspacer.data.grid import RawTable, named
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, describe, listing, suggest
 
@@ -32,6 +32,7 @@ _UNREADABLE = (
 )
 
 
+@limits.within_memory()
 def read_source(source: str, options: TableOptions, known: Collection[str] = ()) -> RawTable:
     """`known` holds column names that the header is expected to have, beside the target's."""
     if source.startswith("sklearn:"):
@@ -54,6 +55,8 @@ def read_source(source: str, options: TableOptions, known: Collection[str] = ())
     except (UnicodeError, LookupError) as error:
         raise UserError(f"Cannot decode {source} ({describe(error)}). Set `encoding`.") from error
     except _UNREADABLE as error:
+        if "C error: out of memory" in str(error):  # How pandas' parser reports it.
+            raise MemoryError from error
         raise UserError(
             f"Cannot read {source} ({describe(error)}). Mend the file; for text, `separator` "
             "or `skip_lines` may help."
@@ -64,30 +67,12 @@ def _reader(path: Path) -> Any:
     from subspacer.data.delimited import read_delimited
 
     if path.suffix.lower() in WORKBOOKS:
-        return _read_workbook
+        from subspacer.data.workbook import read_workbook
+
+        return read_workbook
     if path.suffix.lower() in (".parquet", ".pq"):
         return _read_parquet
     return _read_arff if ".arff" in path.name.lower() else read_delimited
-
-
-def _read_workbook(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_path(path)
-    except CalamineError as error:
-        raise ValueError(str(error)) from error
-    sheets = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-    if options.sheet is None and len(sheets) != 1:
-        raise UserError(f"{path} has {len(sheets)} filled sheets: {listing(sheets)}. Set `sheet`.")
-    titles = RawTable(pd.DataFrame(columns=book.sheet_names))
-    title = sheets[0] if options.sheet is None else titles.find(options.sheet, "sheet", "sheet")
-    rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-    start, has_names = find_header([[*map(as_text, row)] for row in rows[:200]], options, known)
-    body = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)[start + has_names :]
-    raw = tidied(body, rows[start] if has_names else None, options)
-    raw.frame = raw.frame.where(raw.frame != "").infer_objects()
-    return raw
 
 
 def _read_parquet(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
@@ -105,14 +90,16 @@ def _read_arff(path: Path, options: TableOptions, known: Collection[str]) -> Raw
 
     from subspacer.data.delimited import read_bytes
 
-    content, encoding = read_bytes(path, options.encoding)
+    content, encoding, notes = read_bytes(path, options.encoding)
     try:
         parsed = arff.loads(content.decode(encoding))
     except arff.ArffException as error:
         raise ValueError(str(error)) from error
     frame = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
     nominal = [name for name, kind in parsed["attributes"] if isinstance(kind, list)]
-    return from_python(frame.astype(dict.fromkeys(nominal, "category")))
+    raw = from_python(frame.astype(dict.fromkeys(nominal, "category")))
+    raw.notes += notes
+    return raw
 
 
 def _read_features_in_rows(source: str, options: TableOptions) -> RawTable:
@@ -124,10 +111,8 @@ def _read_features_in_rows(source: str, options: TableOptions) -> RawTable:
         source, replace(options, labels=None, target=None, header=options.header or True)
     )
     samples = matrix.frame.columns[1:]
-    ids = max(
-        (labels.frame[name].map(as_text) for name in labels.frame),
-        key=lambda c: c.isin(samples).sum(),
-    )
+    key = max(labels.frame, key=lambda name: labels.frame[name].map(as_text).isin(samples).sum())
+    ids = labels.frame[key].map(as_text)
     if len(unlabelled := samples.difference(ids)) or ids[ids.isin(samples)].duplicated().any():
         raise UserError(
             f"{options.labels} needs a column that names each sample of {source} exactly once. "
@@ -136,7 +121,10 @@ def _read_features_in_rows(source: str, options: TableOptions) -> RawTable:
     features = matrix.frame[samples].T.infer_objects()
     details = labels.frame.set_axis(ids).loc[samples]
     both = pd.concat([features, details], axis=1).reset_index(drop=True)
-    return named(both, [*matrix.frame.iloc[:, 0], *details.columns], decimal=matrix.decimal)
+    names, notes = [*matrix.frame.iloc[:, 0], *details.columns], [*matrix.notes, *labels.notes]
+    raw = named(both, names, decimal=matrix.decimal, notes=notes)
+    raw.key = raw.frame.columns[features.shape[1] + details.columns.get_loc(key)]
+    return raw
 
 
 def _built_in(name: str) -> pd.DataFrame:
