@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from subspacer.data import limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
@@ -109,7 +110,9 @@ def survey(
         )
     names = sorted(set(raw.frame.columns) - {*aside, target}, key=_natural_order)
     columns, values = learn_columns(raw, names, replace(options, kinds=kinds), used)
-    reasons = reasons_to_ignore(columns, values)
+    reasons = reasons_to_ignore(columns, values, used)
+    if raw.key in names:
+        reasons[names.index(raw.key)] = "id: it joins `labels` to the table"
     ignored = [
         Column(name, "ignored", int(raw.frame[name].isna().sum()), reason)
         for name, reason in aside.items()
@@ -125,6 +128,7 @@ def survey(
     return [columns[n] for n in features], values if used.all() else values[used], ignored
 
 
+@limits.within_memory()
 def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None) -> Table:
     """The target is `given`, or else the column that the options name."""
     notes = list(raw.notes)
