@@ -274,6 +274,7 @@ def test_limits(monkeypatch, name, value, message):
 
 
 RAW = {
+    "winequality-red.csv": ({"task": "regression"}, None),
     "housing.data": ({"target": "-1", "header": False}, None),
     "AirQualityUCI.csv": ({"na_values": "-200"}, {"target": "C6H6(GT)"}),
     "Algerian_forest_fires_dataset_UPDATE.csv": ({"na_values": "14.6 9"}, {"target": "Classes"}),

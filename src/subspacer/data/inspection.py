@@ -1,16 +1,18 @@
 """How a table is read, as plain JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from subspacer.data import limits
 from subspacer.data.columns import Column
 from subspacer.data.guards import check_table
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.data.table import case_notes, make_table, survey
-from subspacer.data.target import read_target
+from subspacer.data.target import UnclearTask, read_target
 from subspacer.errors import UserError, listing
 
 
@@ -23,6 +25,7 @@ def _described(column: Column) -> dict[str, Any]:
     return facts | ({"detail": column.style} if column.kind == "date" and column.style else {})
 
 
+@limits.within_memory()
 def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
     """What would stop a run, such as a leak, is a note here."""
     raw = read_source(source, options)
@@ -31,7 +34,12 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
         features, _, ignored = survey(raw, options, None, np.ones(len(raw.frame), dtype=bool))
         columns, notes = [*features, *ignored], [*raw.notes, *case_notes(features)]
     else:
-        table = make_table(raw, options)
+        try:
+            table = make_table(raw, options)
+        except UnclearTask as error:
+            raw.notes.append(f"A run would stop here. {error}")
+            options = replace(options, task="regression")
+            table = make_table(raw, options)
         target, task = table.target, table.task.kind
         columns = [*table.columns, *table.ignored, read_target(raw, target, options)[0]]
         try:

@@ -7,12 +7,17 @@ import pandas as pd
 
 from subspacer.data import cells, limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
+from subspacer.data.counts import may_be_count
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
 from subspacer.task import Task
 
 MOST_INTEGER_CLASSES = 20
+
+
+class UnclearTask(UserError):
+    """The target may be amounts or classes, and `task` does not say which."""
 
 
 def inferred_task(y: np.ndarray) -> str:
@@ -48,6 +53,12 @@ def read_target(raw: RawTable, name: str, options: TableOptions) -> tuple[Column
     kind = options.task or inferred_task(known)
     if kind == "regression":
         return column, values, kind
+    if options.task is None and may_be_count(name, known):
+        raise UnclearTask(
+            f"The target {name!r} holds {len(np.unique(known))} whole numbers from "
+            f"{known.min():g} to {known.max():g}, which may be amounts or class codes. Set `task`: "
+            "--task regression for counts and scores, or --task classification for classes."
+        )
     if (known % 1).any():
         raise UserError(
             f"The target {name!r} has fractions, so it cannot be classes. Check `task`."
