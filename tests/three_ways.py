@@ -66,7 +66,7 @@ def exported(X, y, **parameters):
 def command(name, X, suffix="csv"):
     """The result of `subspacer predict` or `evaluate` with model.pkl, on the frame as a file."""
     getattr(X, f"to_{suffix}")(f"new.{suffix}", index=False)
-    arguments = [name, "model.pkl", f"new.{suffix}", "--encoding", "utf-8"]
+    arguments = [name, "model.pkl", f"new.{suffix}"]
     return CliRunner().invoke(cli, arguments, catch_exceptions=False)
 
 

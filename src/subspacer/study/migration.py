@@ -28,12 +28,13 @@ def as_stored(folder: StudyFolder, table: Table) -> tuple[Table, Callable[[Any],
 
 
 def _with_stored_columns(table: Table, stored: Table) -> Table:
-    """Format 1 took some identifiers for features. Its trials count on their positions."""
-    aside = {column.name for column in table.ignored} & set(stored.names)
-    shared = [name not in aside for name in stored.names]
-    if not aside or np.array(stored.names)[shared].tolist() != table.names:
+    """Format 1 set other columns aside as identifiers. Its trials count on their positions."""
+    aside, added = (set(a.names) - set(b.names) for a, b in ((stored, table), (table, stored)))
+    ignored = {column.name for column in (*table.ignored, *stored.ignored)}
+    if not aside | added or not aside | added <= ignored:
         return table
-    if not np.array_equal(stored.values[:, shared], table.values, equal_nan=True):
+    shared = (t.values[:, ~np.isin(t.names, [*aside, *added])] for t in (stored, table))
+    if not np.array_equal(next(shared), next(shared), equal_nan=True):
         return table
     note = (
         f"This study was begun with {listing(map(repr, sorted(aside)))} as a feature, which new "
@@ -45,7 +46,7 @@ def _with_stored_columns(table: Table, stored: Table) -> Table:
         columns=stored.columns,
         keep=stored.keep,
         ignored=stored.ignored,
-        notes=(*table.notes, note),
+        notes=(*table.notes, note) if aside else table.notes,
     )
 
 
