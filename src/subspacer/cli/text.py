@@ -73,7 +73,7 @@ def _headline(summary: Summary) -> str:
         facts.append(("Baselines", ", ".join(shown)))
     if best := summary["best"]:
         facts += [
-            ("Search's own", f"{summary['scoring']} {_cell(best['score'])} (flatters the winner)"),
+            ("CV score", f"{_cell(best['score'])} (optimistic: it was used to pick the winner)"),
             ("Design", f"trial {best['trial']}, {best['n_members']} member(s): {best['design']}"),
             (
                 "Features",
@@ -138,7 +138,7 @@ def details(summary: Summary) -> str:
         return _paragraphs(_headline(summary), _verdict(summary))
     keys = ("trial", "score", "n_members", "n_features", "design")
     leaders = _grid(
-        ["trial", "own score", "members", "columns", "design"],
+        ["trial", "CV score", "members", "columns", "design"],
         ([row[k] for k in keys] for row in summary["leaderboard"]),
     )
     members = _grid(
@@ -176,7 +176,7 @@ def studies(rows: Sequence[Summary]) -> str:
         return "There is no study in this folder. Start one with `subspacer run`."
     errors = (f"{r['name']}: {r['error']}" for r in rows if r["error"])
     grid = _grid(
-        ["name", "task", "rows", "trials", "scoring", "estimate", "own score"],
+        ["name", "task", "rows", "trials", "scoring", "estimate", "CV score"],
         (
             [
                 r["name"],

@@ -104,7 +104,7 @@ def search_figures(summary: Mapping[str, Any], trials: Sequence[Trial]) -> Itera
     zoom = _without_disasters(scores)
     yield Figure(
         "History",
-        "Each complete trial's own score. The worst tenth may lie below the plot.",
+        "Each complete trial's cross-validation score. The worst tenth may lie below the plot.",
         [
             _dots(numbers, scores, "trial", text=labels),
             _line(numbers, np.maximum.accumulate(scores).tolist(), "best so far", shape="hv"),
