@@ -1,8 +1,10 @@
 """Every setting, defined once for study files, flags and estimators."""
 
 import re
+import reprlib
 import tomllib
 from collections.abc import Mapping
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,10 +17,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 
 from subspacer.design import Spacing
 from subspacer.errors import UserError, redact, suggest
+from subspacer.settings import limits
 
 DEFAULT_SECONDS = 60.0
 # These may change between runs of one study. Every other setting defines the study.
@@ -36,32 +41,34 @@ FOR_FILES = (
 def _as_list(value: Any) -> Any:
     """Text is split at commas, but not at those inside brackets: `rfe(step=2, cv=true), anova`."""
     if isinstance(value, str):
-        parts, depth = [""], 0
-        for character in value:
-            depth += (character in "([") - (character in ")]")
-            if character == "," and depth <= 0:
-                parts.append("")
-            else:
-                parts[-1] += character
-        return [part.strip() for part in parts]
-    several = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
-    return (
-        [item.item() if hasattr(item, "item") else item for item in value] if several else [value]
-    )
+        commas, depth = [-1], 0
+        for mark in re.finditer(r"[][(),]", value):
+            depth += (mark[0] in "([") - (mark[0] in ")]")
+            if mark[0] == "," and depth <= 0:
+                commas.append(mark.start())
+        value = [value[start + 1 : end].strip() for start, end in pairwise([*commas, len(value)])]
+    if not isinstance(value, list | tuple | range) and getattr(value, "ndim", 0) != 1:
+        return [value]
+    items = list(islice(value, limits.MOST_ITEMS + 1))
+    limits.at_most(len(items), limits.MOST_ITEMS, "values")
+    return [item.item() if hasattr(item, "item") else item for item in items]
 
 
 def _as_k(value: Any) -> list[Any]:
     """`"1..20"` is every k from 1 to 20."""
     ks: list[Any] = []
     for k in _as_list(value):
-        span = re.fullmatch(r"(\d{1,6})\.\.(\d{1,6})", str(k))
-        ks += range(int(span[1]), int(span[2]) + 1) if span else [k]
+        span = isinstance(k, str) and re.fullmatch(r"(\d+)\.\.(\d+)", k)
+        ks += range(int(span[1]), int(span[2]) + 1)[: limits.MOST_MEMBERS + 1] if span else [k]
+        limits.at_most(len(ks), limits.MOST_MEMBERS, "values of k")
     return ks
 
 
 def _as_bounds(value: Any) -> Any:
+    if isinstance(value, range) and value:
+        return [value[0], value[-1]]
     values = _as_list(value.replace("..", ",") if isinstance(value, str) else value)
-    return [values[0], values[-1]] if len(values) == 1 or isinstance(value, range) else values
+    return values * 2 if len(values) == 1 else values
 
 
 def _ascending(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -82,9 +89,17 @@ def _as_header(value: Any) -> Any:
 
 Listed, Bounded = BeforeValidator(_as_list), BeforeValidator(_as_bounds)
 Texts = Annotated[tuple[str, ...], Listed]
-Methods = Annotated[tuple[Any, ...], Listed, Field(min_length=1)]
+Source = Annotated[str, AfterValidator(limits.check_source)]
+Method = Annotated[Any, AfterValidator(limits.check_method)]
+Methods = Annotated[
+    tuple[Method, ...],
+    limits.no_more_than(limits.MOST_METHODS, "methods"),
+    Listed,
+    Field(min_length=1),
+]
+Penalty = Annotated[float, Field(ge=1e-30, le=1e30)]
 KRange = Annotated[tuple[PositiveInt, PositiveInt], Bounded, AfterValidator(_ascending)]
-Range = Annotated[tuple[PositiveFloat, PositiveFloat], Bounded, AfterValidator(_ascending)]
+Range = Annotated[tuple[Penalty, Penalty], Bounded, AfterValidator(_ascending)]
 Spacings = Annotated[tuple[Spacing, ...], Listed, Field(min_length=1)]
 Kinds = Annotated[
     dict[str, Literal["numeric", "categorical", "date", "ignored"]], BeforeValidator(_as_kinds)
@@ -92,8 +107,8 @@ Kinds = Annotated[
 _CONFIG = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-def _setting(description: str, default: Any = None, **limits: Any) -> Any:
-    return Field(default, description=description, **limits)
+def _setting(description: str, default: Any = None, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
 
 
 class FixedDesign(BaseModel):
@@ -106,30 +121,55 @@ class FixedDesign(BaseModel):
         "all",
     )
     model: Methods = ("tree",)
-    voting: Any = "soft"
+    voting: Method = "soft"
+
+    @property
+    def n_members(self) -> int:
+        return len(self.selectors) * len(self.k) * len(self.model)
+
+
+def _few_members(designs: tuple[FixedDesign, ...]) -> tuple[FixedDesign, ...]:
+    members = sum(design.n_members for design in designs)
+    limits.at_most(
+        members, limits.MOST_MEMBERS, "members (selectors x k x models, over all designs)"
+    )
+    return designs
+
+
+Designs = Annotated[
+    tuple[FixedDesign, ...],
+    limits.no_more_than(limits.MOST_DESIGNS, "designs"),
+    AfterValidator(_few_members),
+]
 
 
 class Settings(BaseModel):
     model_config = _CONFIG
 
-    data: str | None = _setting("The table: a file, or a built-in such as sklearn:wine.")
+    data: Source | None = _setting("The table: a file, or a built-in such as sklearn:wine.")
     target: str | int | None = _setting("The column to predict: its name, or its position from 0.")
     name: str | None = _setting(
         "The study. Running it again resumes it.", min_length=1, max_length=200
     )
     task: Literal["classification", "regression"] | None = _setting("Inferred if left out.")
-    scoring: Any = _setting("A scikit-learn scorer name. Greater is better.")
+    scoring: Method = _setting("A scikit-learn scorer name. Greater is better.")
     positive_class: Any = _setting("The class that binary metrics and the threshold are about.")
 
     time_budget: PositiveFloat | None = _setting(
-        "Seconds for this run, all included (60 if no n_trials)."
+        "Seconds for this run, all included (60 if no n_trials). At most 1e12.", le=1e12
     )
     n_trials: PositiveInt | None = _setting("The study's total number of trials.")
-    n_jobs: int | None = _setting("Worker processes. All cores if left out.")
+    n_jobs: int | None = _setting(
+        "Worker processes: at most 64, or twice the cores if that is more. All cores if left out.",
+        le=limits.MOST_JOBS,
+    )
     fit_timeout: PositiveFloat | None = _setting("Seconds after which a fold's fits count as hung.")
     random_state: int | None = _setting("The seed.", 0, ge=0, lt=2**31)
-    folds: int | None = _setting("Cross-validation folds.", ge=2, le=1000)
-    repeats: PositiveInt | None = _setting("Repeats of the cross-validation.", le=100)
+    folds: int | None = _setting("Cross-validation folds, at most 1,000.", ge=2, le=1000)
+    repeats: PositiveInt | None = _setting(
+        f"Repeats of the cross-validation: at most 100, and {limits.MOST_SPLITS:,} folds in all.",
+        le=100,
+    )
     estimate: Literal["nested", "bootstrap", "holdout", "none"] | None = _setting(
         "How the winner's score is corrected. `none` also skips baselines and stability."
     )
@@ -138,20 +178,34 @@ class Settings(BaseModel):
     group: str | None = _setting("The column whose equal values stay on one side of every split.")
     time: str | None = _setting("The column that orders the rows. Nothing learns from later rows.")
     weight: str | None = _setting("The column of row weights.")
-    drop: Texts | None = _setting("Columns to ignore.")
-    keep: Texts | None = _setting("Columns that every member gets.")
+    drop: Texts | None = _setting(f"Columns to ignore, at most {limits.MOST_ITEMS:,}.")
+    keep: Texts | None = _setting(f"Columns that every member gets, at most {limits.MOST_ITEMS:,}.")
     max_features: PositiveInt | None = _setting("The most columns that the final model may read.")
 
-    selectors: Methods | None = _setting("Limit the search to these selectors.")
-    models: Methods | None = _setting("Limit the search to these models.")
-    voting: Methods | None = _setting("Limit the search to these votings.")
-    k_range: KRange | None = _setting("The smallest and largest k, or one k.")
+    selectors: Methods | None = _setting(
+        f"Limit the search to these selectors, at most {limits.MOST_SEARCHED_SELECTORS}. "
+        f"Any method may have {limits.MOST_METHOD_LENGTH:,} characters "
+        f"and {limits.MOST_METHOD_DEPTH} levels of nesting.",
+        max_length=limits.MOST_SEARCHED_SELECTORS,
+    )
+    models: Methods | None = _setting(
+        f"Limit the search to these models, at most {limits.MOST_METHODS:,}."
+    )
+    voting: Methods | None = _setting(
+        f"Limit the search to these votings, at most {limits.MOST_METHODS:,}."
+    )
+    k_range: KRange | None = _setting(
+        "The smallest and largest k, or one k. Clipped to the columns."
+    )
     spacing: Spacings | None = _setting(
         "Limit k spacings: fixed, contiguous, odd, stride, geometric."
     )
-    lasso_alpha: Range | None = _setting("Bounds for Lasso's alpha, or one value.")
-    svc_c: Range | None = _setting("Bounds for SVC's C, or one value.")
-    designs: tuple[FixedDesign, ...] | None = _setting("Fixed designs to evaluate.")
+    lasso_alpha: Range | None = _setting("Bounds for Lasso's alpha, or one value: 1e-30 to 1e30.")
+    svc_c: Range | None = _setting("Bounds for SVC's C, or one value: 1e-30 to 1e30.")
+    designs: Designs | None = _setting(
+        f"Fixed designs to evaluate: at most {limits.MOST_DESIGNS:,}, "
+        f"with {limits.MOST_MEMBERS:,} members in all."
+    )
 
     kinds: Kinds | None = _setting("Column kinds, such as zip=categorical,born=date.")
     na_values: Texts | None = _setting("More cell values that mean 'missing'.")
@@ -165,10 +219,10 @@ class Settings(BaseModel):
         "The line that holds the column names, or false if none does."
     )
     skip_lines: Annotated[tuple[PositiveInt, ...], Listed] | None = _setting(
-        "Line numbers to leave out."
+        f"Line numbers to leave out, at most {limits.MOST_ITEMS:,}."
     )
     sheet: str | int | None = _setting("The workbook's sheet, by name or position from 0.")
-    labels: str | None = _setting(
+    labels: Source | None = _setting(
         "A file with a row per sample, when `data` has a row per feature."
     )
     trust_target: bool = _setting(
@@ -179,6 +233,14 @@ class Settings(BaseModel):
     tracking_uri: str | None = _setting("An MLflow tracking URI.")
     register_model: str | None = _setting("Upload the best model and register it under this name.")
     scheduler: str | None = _setting("A Dask scheduler's address.")
+
+    @field_validator("repeats")
+    @classmethod
+    def _few_splits(cls, repeats: int | None, info: ValidationInfo) -> int | None:
+        limits.at_most(
+            (info.data.get("folds") or 1) * (repeats or 1), limits.MOST_SPLITS, "folds x repeats"
+        )
+        return repeats
 
     @property
     def seed(self) -> int:
@@ -191,6 +253,17 @@ class Settings(BaseModel):
         return self.time_budget or (DEFAULT_SECONDS if open_ended else None)
 
 
+class _Excerpt(reprlib.Repr):
+    """Enough of a value to recognise it by, however long or deep it is."""
+
+    def repr_str(self, x: str, level: int) -> str:
+        self.maxstring = 100
+        return super().repr_str(redact(x), level)  # A cut could hide that a password is one.
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        return redact(repr(x))[:100]
+
+
 def make_settings(values: Mapping[str, Any]) -> Settings:
     try:
         return Settings(**values)
@@ -201,8 +274,8 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
             known = (FixedDesign if len(error["loc"]) > 1 else Settings).model_fields
             unknown = error["loc"][-1]
             raise UserError(f"Unknown setting {unknown!r}. {suggest(unknown, known)}") from None
-        given = redact(repr(error["input"]))
-        raise UserError(f"Bad value {given} for `{name}`: {error['msg']}.") from None
+        given, reason = _Excerpt().repr(error["input"]), error["msg"].removeprefix("Value error, ")
+        raise UserError(f"Bad value {given} for `{name}`: {reason}.") from None
 
 
 def read_study_file(path: Path) -> dict[str, Any]:
@@ -211,7 +284,7 @@ def read_study_file(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise UserError(f"There is no study file {path}. Check the path.") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UserError(f"Cannot read the study file {path}: {error}.") from None
     for key in ("data", "labels"):
         if isinstance(values.get(key), str) and not values[key].startswith("sklearn:"):
