@@ -1,6 +1,8 @@
 """Results by key: the latest in memory, and for a stored study, on disk too."""
 
 import io
+import logging
+import os
 import shutil
 import sqlite3
 import zlib
@@ -15,15 +17,48 @@ from cachetools import LRUCache
 Arrays = tuple[np.ndarray, ...]
 MEMORY_BYTES = 500_000_000
 DISK_BYTES = 2_000_000_000
-_DISK_TROUBLE = (OSError, sqlite3.Error, diskcache.Timeout)
+_SETTINGS = diskcache.DEFAULT_SETTINGS | {"size_limit": DISK_BYTES, "sqlite_synchronous": 0}
+_PASSING_TROUBLE = (OSError, sqlite3.OperationalError, diskcache.Timeout)
+logger = logging.getLogger(__name__)
 
 
 class _BytesOnly(diskcache.Disk):
-    """A cache folder that came from someone else must not be able to run code."""
+    """Never unpickles a key or a value, and touches no file but the cache's own."""
 
-    def fetch(self, mode: int, filename: str, value: bytes, read: bool) -> bytes:
-        pickled = mode == diskcache.core.MODE_PICKLE
-        return b"" if pickled else super().fetch(mode, filename, value, read)
+    def get(self, key: object, raw: bool) -> str:
+        return key if isinstance(key, str) else ""
+
+    def fetch(self, mode: int, filename: str, value: object, read: bool) -> object:
+        if mode == diskcache.core.MODE_BINARY and self._owns(filename):
+            return super().fetch(mode, filename, value, read)
+        return value
+
+    def remove(self, file_path: str) -> None:
+        if self._owns(file_path):
+            super().remove(file_path)
+
+    def _owns(self, filename: str) -> bool:
+        path = Path(self._directory, filename).resolve()
+        return path.is_relative_to(self._directory) and path.suffix == ".val" and path.is_file()
+
+
+class _UntrustedFolder(diskcache.Cache):
+    """A cache folder may come from someone else, so what it holds is only ever read as data."""
+
+    def __init__(self, folder: Path) -> None:
+        folder = folder.resolve()
+        if (folder / diskcache.core.DBNAME).is_symlink():
+            raise ValueError("the cache's database is a link to another file")
+        if os.path.expandvars(folder) != str(folder):
+            raise OSError("diskcache would expand the variable in this path, and write elsewhere")
+        super().__init__(str(folder), timeout=1, disk=_BytesOnly, **_SETTINGS)
+
+    def reset(self, key: str, value: object = diskcache.ENOVAL, update: bool = True) -> object:
+        """diskcache makes an attribute or an SQL pragma of every stored setting. Ours hold."""
+        counter = key in diskcache.core.METADATA
+        if not counter and key not in _SETTINGS:
+            raise ValueError(f"the cache holds the unknown setting {key!r}")
+        return super().reset(key, value if counter else _SETTINGS[key], update)
 
 
 class Cache:
@@ -36,15 +71,11 @@ class Cache:
         self._folder, self._prefix = folder, prefix
         self._disk: diskcache.Cache | None = None
         self._on_disk: set[str] = set()
-        for _ in range(2 if folder else 0):
+        if folder is None:
+            return
+        for _ in range(2):  # A damaged folder is removed by the first try.
             with self._tolerant():
-                self._disk = diskcache.Cache(
-                    str(folder),
-                    timeout=1,
-                    disk=_BytesOnly,
-                    size_limit=DISK_BYTES,
-                    sqlite_synchronous=0,
-                )
+                self._disk = _UntrustedFolder(folder)
                 stored = (key for key in self._disk if key.startswith(prefix))
                 self._on_disk = {key.removeprefix(prefix) for key in stored}
                 break
@@ -53,8 +84,9 @@ class Cache:
     def _tolerant(self) -> Iterator[None]:
         try:
             yield
-        except _DISK_TROUBLE as error:
-            if type(error) is sqlite3.DatabaseError and self._folder:  # Damaged beyond use.
+        except Exception as error:
+            logger.info("The cache in %s failed.", self._folder, exc_info=True)
+            if self._folder and not isinstance(error, _PASSING_TROUBLE):  # Damaged beyond use.
                 self._disk, self._on_disk = None, set()
                 shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -100,6 +132,10 @@ def _unpack(stored: object) -> Arrays:
     if not isinstance(stored, bytes) or zlib.crc32(stored[4:]).to_bytes(4) != stored[:4]:
         return ()
     buffer, arrays = io.BytesIO(stored[4:]), []
-    while buffer.tell() < len(stored) - 4:
-        arrays.append(np.load(buffer))
+    try:
+        while buffer.tell() < len(stored) - 4:
+            arrays.append(np.lib.format.read_array(buffer, allow_pickle=False))
+    except ValueError:
+        logger.info("A cached result is not plain arrays.", exc_info=True)
+        return ()
     return tuple(arrays)
