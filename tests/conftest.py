@@ -1,5 +1,6 @@
 import os
 
+import cloudpickle
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +14,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """A spawned worker cannot import a test module, so what those define is sent whole."""
+    if os.environ.get("SUBSPACER_START_METHOD") == "spawn":
+        for module in {item.module for item in items}:
+            cloudpickle.register_pickle_by_value(module)
 
 
 @pytest.fixture(autouse=True)

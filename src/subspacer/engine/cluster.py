@@ -1,5 +1,6 @@
 """The same work on a Dask cluster."""
 
+import logging
 import threading
 import uuid
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from subspacer.engine.executors import Workers
+from subspacer.engine.worker import as_fit_error
 from subspacer.errors import UserError, describe, redact
 
 try:
@@ -19,6 +21,7 @@ except ImportError as error:
     raise UserError("`scheduler` needs Subspacer's `dask` extra: pip install '.[dask]'") from error
 
 WAIT_SECONDS = 10
+logger = logging.getLogger(__name__)
 
 
 class _State(WorkerPlugin):
@@ -46,7 +49,7 @@ def _call(plugin: str, message: bytes, timeout: float | None) -> Any:
             with threadpool_limits(1, "openmp"):  # OpenMP's limit is per thread.
                 outcome.set_result(function(state, *arguments))
         except Exception as error:
-            outcome.set_exception(error)
+            outcome.set_exception(as_fit_error(error))
 
     # Dask cannot stop a task. A hung one is left behind in its thread, and its slot moves on.
     threading.Thread(target=work, daemon=True).start()
@@ -83,7 +86,7 @@ class Cluster(Workers):
                 try:
                     future.set_result(cloudpickle.loads(done.result()))
                 except BaseException as error:
-                    future.set_exception(RuntimeError(describe(error)))
+                    future.set_exception(as_fit_error(error))
 
         remote.add_done_callback(relay)
         return future
@@ -93,7 +96,9 @@ class Cluster(Workers):
             self._client.cancel(running)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        with suppress(Exception):  # The scheduler may be gone.
+        try:
             self.abandon()
             self._client.unregister_worker_plugin(self._plugin)
+        except Exception:  # The scheduler may be gone.
+            logger.info("Could not remove the table from the Dask workers.", exc_info=True)
         self._client.close()
