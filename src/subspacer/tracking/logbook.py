@@ -13,24 +13,30 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
-from subspacer.errors import describe
-from subspacer.files import digest
-from subspacer.tracking import embedded
+from subspacer.engine.worker import as_fit_error
+from subspacer.tracking import artifacts, embedded
 from subspacer.tracking.entries import Heading, TrialEntry
+from subspacer.tracking.trouble import Trouble
 
 RETRY_SECONDS = 5
+_PARENT_TAG = "mlflow.parentRunId"
 
 
 @dataclass(frozen=True)
 class _Parent:
     experiment: str
     run: str
+    artifact_uri: str
+
+
+def _deleted(entity: Any) -> bool:
+    return entity.lifecycle_stage == "deleted"
 
 
 class Logbook:
@@ -39,42 +45,48 @@ class Logbook:
         os.chdir(heading.root)
         self.heading = heading
         self._parent: _Parent | None = None
-        self._runs: dict[int, tuple[str, bool]] = {}
+        self._trials: dict[int, Any] = {}  # The trials' runs that were there on opening.
         self._backlog: list[TrialEntry] = []
         self._next_try = 0.0
 
     def add(self, entries: Sequence[TrialEntry]) -> None:
+        """What fails here stays in the backlog, for a later call or for `finish`."""
         self._backlog += entries
         if time.monotonic() >= self._next_try:
             try:
-                self._catch_up()
-            except Exception:  # `finish` tries once more, and reports.
+                self._parent = self._parent or self._open()
+                self._catch_up(self._parent)
+            except Exception:
                 self._parent, self._next_try = None, time.monotonic() + RETRY_SECONDS
+                raise
 
     def finish(
         self, status: str, metrics: Mapping[str, float], files: Sequence[Path], model: Any
-    ) -> str:
-        """Close the parent run. Returns why that failed, or nothing."""
+    ) -> tuple[Trouble, Exception] | None:
+        """Close the parent run. If that fails, returns why, and the error for the log."""
         try:
-            parent = self._catch_up()
+            parent = self._parent
+            if parent is None or _deleted(self._client.get_run(parent.run).info):
+                parent = self._open()
             try:
+                self._catch_up(parent)
                 self._log(parent.run, metrics=[(key, value, 0) for key, value in metrics.items()])
-                for path in files:
-                    self._client.log_artifact(parent.run, str(path))
-                if model and (self.heading.register or not self.heading.remote):
-                    self._log_model(parent, *model)
+                sources = [*files, *(model or ())[:1]]
+                with artifacts.as_private_as(sources, self.heading.root, parent.artifact_uri):
+                    for path in files:
+                        self._client.log_artifact(parent.run, str(path))
+                    if model and (self.heading.register or not self.heading.remote):
+                        self._log_model(parent, *model)
             finally:
                 self._client.set_terminated(parent.run, status)
         except Exception as error:
-            return describe(error)
-        return ""
+            return Trouble.of(error), as_fit_error(error)
+        return None
 
-    def _catch_up(self) -> _Parent:
-        parent = self._parent = self._parent or self._open()
+    def _catch_up(self, parent: _Parent) -> None:
         while self._backlog:
             self._log_trial(parent, self._backlog[0])
             self._backlog.pop(0)
-        return parent
 
     def _open(self) -> _Parent:
         heading = self.heading
@@ -84,67 +96,72 @@ class Logbook:
         self._client = mlflow.MlflowClient(heading.uri or embedded.URI)
         experiment = self._experiment()
         runs = self._search(experiment, f"tags.`subspacer.study` = '{heading.study_id}'")
-        children = [run for run in runs if "subspacer.trial" in run.data.tags]
-        self._runs = {
-            int(run.data.tags["subspacer.trial"]): (run.info.run_id, run.info.status != "RUNNING")
-            for run in children
-        }
-        if parents := [run for run in runs if "subspacer.trial" not in run.data.tags]:
-            run = parents[0].info.run_id
-            self._client.update_run(run, "RUNNING")
+        parents = [run for run in runs if "subspacer.trial" not in run.data.tags]
+        if parents:
+            parent = min(parents, key=lambda run: _deleted(run.info))
+            if _deleted(parent.info):  # Deleting a parent leaves its trials and its model behind.
+                self._client.restore_run(parent.info.run_id)
+            self._client.update_run(parent.info.run_id, "RUNNING")
         else:
             tags = {"subspacer.study": heading.study_id}
-            run = self._client.create_run(experiment, tags=tags, run_name=heading.name).info.run_id
-        self._log(run, params=heading.params)
-        return _Parent(experiment, run)
+            parent = self._client.create_run(experiment, tags=tags, run_name=heading.name)
+        # MLflow refuses to change a parameter.
+        params = {k: v for k, v in heading.params.items() if k not in parent.data.params}
+        self._log(parent.info.run_id, params=params)
+        self._trials = {
+            int(run.data.tags["subspacer.trial"]): run
+            for run in runs
+            if "subspacer.trial" in run.data.tags and not _deleted(run.info)
+        }
+        return _Parent(experiment, parent.info.run_id, parent.info.artifact_uri)
 
     def _experiment(self) -> str:
-        heading = self.heading
-        if found := self._client.get_experiment_by_name(heading.name):
-            if found.lifecycle_stage == "deleted":  # It keeps its name, and refuses new runs.
+        name = self.heading.name
+        found = self._client.get_experiment_by_name(name)
+        place = artifacts.prepare_location(self.heading)
+        if found:
+            if _deleted(found):  # It keeps its name, and refuses new runs.
                 self._client.restore_experiment(found.experiment_id)
             return found.experiment_id
-        place = f"{embedded.artifact_root(heading.root)}/{digest(heading.name)[:12]}"
         tags = {"mlflow.experimentKind": "custom_model_development"}
         try:
-            return self._client.create_experiment(
-                heading.name, None if heading.remote else place, tags
-            )
+            return self._client.create_experiment(name, place, tags)
         except MlflowException:  # Someone else may just have made it.
-            if found := self._client.get_experiment_by_name(heading.name):
+            if found := self._client.get_experiment_by_name(name):
                 return found.experiment_id
             raise
 
     def _search(self, experiment: str, condition: str) -> list[Any]:
         runs, token = list[Any](), None
         while True:
-            page = self._client.search_runs([experiment], condition, page_token=token)
+            page = self._client.search_runs([experiment], condition, ViewType.ALL, page_token=token)
             runs += page
             if not (token := page.token):
                 return runs
 
     def _log_trial(self, parent: _Parent, entry: TrialEntry) -> None:
-        run, closed = self._runs.get(entry.number, ("", False))
-        if closed:
-            return
-        if not run:
+        found = self._trials.get(entry.number)
+        if found is None:
             tags = {
-                "mlflow.parentRunId": parent.run,
+                _PARENT_TAG: parent.run,
                 "subspacer.study": self.heading.study_id,
                 "subspacer.trial": str(entry.number),
                 **entry.tags,
             }
             start = int((time.time() - entry.seconds) * 1000)
-            created = self._client.create_run(
-                parent.experiment, start, tags, f"trial {entry.number}"
-            )
-            run = created.info.run_id
-        self._log(run, entry.params, entry.metrics)
-        self._client.log_text(run, entry.members_json, "members.json")
-        if entry.best_so_far is not None:
+            found = self._client.create_run(parent.experiment, start, tags, f"trial {entry.number}")
+        run, unfinished = found.info.run_id, found.info.status == "RUNNING"
+        orphan = found.data.tags.get(_PARENT_TAG) != parent.run  # Its parent is gone for good.
+        if entry.best_so_far is not None and (unfinished or orphan):
             self._log(parent.run, metrics=[("best_cv_score", entry.best_so_far, entry.number)])
-        self._client.set_terminated(run, entry.status)
-        self._runs[entry.number] = run, True
+        if orphan:
+            self._client.set_tag(run, _PARENT_TAG, parent.run)
+        if unfinished:
+            self._log(run, entry.params, entry.metrics)
+            root = self.heading.root
+            with artifacts.as_private_as([root], root, found.info.artifact_uri):
+                self._client.log_text(run, entry.members_json, "members.json")
+            self._client.set_terminated(run, entry.status)
 
     def _log(
         self,

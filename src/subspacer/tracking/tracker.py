@@ -4,6 +4,7 @@ MLflow runs in a process of its own. Its seconds of start-up overlap the search,
 holds nothing up, and a user's own active run is never touched.
 """
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,13 +14,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from subspacer.engine.executors import Processes
+from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
-from subspacer.errors import describe
 from subspacer.records import Trial
 from subspacer.tracking import QUIET_ENVIRONMENT
 from subspacer.tracking.entries import Heading, trial_entry
+from subspacer.tracking.trouble import Trouble
 
+logger = logging.getLogger(__name__)
 SECONDS_PER_TRIAL = 0.03
 _IMPATIENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -41,6 +43,11 @@ def _call(logbook: Any, method: str, *arguments: Any) -> Any:
     return getattr(logbook, method)(*arguments)
 
 
+def _log_failure(future: Future[Any]) -> None:
+    if not future.cancelled() and (error := future.exception()):
+        logger.info("MLflow did not take a trial. It will be sent again.", exc_info=error)
+
+
 @contextmanager
 def without_autolog() -> Iterator[None]:
     """A user's `mlflow.autolog()` would otherwise open a run for every fit of ours."""
@@ -53,11 +60,11 @@ def without_autolog() -> Iterator[None]:
 
 class Tracker:
     def __init__(self, heading: Heading, problem: Problem, earlier: Sequence[Trial]) -> None:
-        self._problem, self.registers = problem, bool(heading.register)
+        self._problem, self._registers = problem, bool(heading.register)
         self._best: float | None = None
         # A fork would inherit the user's MLflow state and open database connections.
         fresh = "mlflow" in sys.modules
-        self._process = Processes(partial(_open_logbook, heading), 1, fresh=fresh)
+        self._process = local_workers(partial(_open_logbook, heading), 1, fresh=fresh)
         self._sent: list[Future[Any]] = []
         self._send(earlier)
 
@@ -68,6 +75,7 @@ class Tracker:
             self._best = trial.score if improved else self._best
             entries.append(trial_entry(self._problem, trial, self._best if improved else None))
         self._sent.append(self._process.submit(_call, "add", entries))
+        self._sent[-1].add_done_callback(_log_failure)
 
     def on_trial(self, trial: Trial) -> None:
         self._send([trial])
@@ -85,14 +93,19 @@ class Tracker:
         model: tuple[Path, Mapping[str, Any]] | None = None,
         patience: float | None = None,
     ) -> str:
-        """Close the parent run. Returns why MLflow is behind, or nothing."""
+        """Close the parent run. Returns a note for the user if MLflow is not up to date."""
         try:
             future = self._process.submit(_call, "finish", status, metrics or {}, files, model)
-            return future.result(patience)
-        except TimeoutError:
-            return "it did not answer in time"
-        except Exception as error:
-            return describe(error)
+            failure = future.result(patience)
+        except TimeoutError as late:
+            failure = Trouble("it did not answer in time", outage=True), late
+        except Exception as crash:
+            failure = Trouble.of(crash), crash
+        if failure is None:
+            return ""
+        trouble, error = failure
+        logger.info("MLflow did not finish recording the study.", exc_info=error)
+        return trouble.note(registers=self._registers)
 
     def close(self) -> None:
         self._process.shutdown()
