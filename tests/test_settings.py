@@ -5,8 +5,9 @@ from functools import reduce
 from pathlib import Path
 
 import pytest
-from helpers import PROJECT
+from helpers import PROJECT, numeric
 
+from subspacer import SubspaceEnsembleClassifier
 from subspacer.errors import UserError
 from subspacer.settings import make_settings, read_study_file
 
@@ -44,6 +45,11 @@ def test_absurd_values_get_a_short_refusal(name, value):
     with pytest.raises(UserError, match=f"`{name}`") as refusal:
         make_settings({name: value})
     assert len(str(refusal.value)) < 1000
+
+
+def test_k_far_beyond_the_columns_is_refused():
+    with pytest.raises(UserError, match="End it at 6"):
+        SubspaceEnsembleClassifier(k="1..600").fit(*numeric())
 
 
 def test_folds_and_repeats_are_limited_together():

@@ -90,9 +90,10 @@ def test_an_error_brings_its_traceback(when):
 @pytest.mark.parametrize("fresh", [False, True])
 def test_workers_outlive_signals_to_the_group_but_not_their_parent(fresh):
     code = f"""
-        import signal
+        import multiprocessing, signal
         numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
         workers = local_workers(dict, 1, fresh={fresh})
+        print(multiprocessing.active_children()[0].pid)
         for number in numbers:
             signal.signal(number, lambda *_: None)
         for _ in ("while it starts", "once it has started"):
@@ -102,9 +103,9 @@ def test_workers_outlive_signals_to_the_group_but_not_their_parent(fresh):
         time.sleep(90)
     """
     with python(code, start_new_session=True) as process:
-        first, second = (process.stdout.readline() for _ in range(2))
+        first, *later = (process.stdout.readline() for _ in range(3))
         try:
-            assert first and first == second
+            assert later == [first, first]
             worker = psutil.Process(int(first))
         finally:
             os.kill(process.pid, signal.SIGKILL)

@@ -204,7 +204,8 @@ class Settings(BaseModel):
     svc_c: Range | None = _setting("Bounds for SVC's C, or one value: 1e-30 to 1e30.")
     designs: Designs | None = _setting(
         f"Fixed designs to evaluate: at most {limits.MOST_DESIGNS:,}, "
-        f"with {limits.MOST_MEMBERS:,} members in all."
+        f"with {limits.MOST_MEMBERS:,} members in all, "
+        f"and {limits.MOST_CLIPPED_KS} values of k above the column count."
     )
 
     kinds: Kinds | None = _setting("Column kinds, such as zip=categorical,born=date.")

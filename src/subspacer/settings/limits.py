@@ -8,10 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator
 
+from subspacer.errors import UserError
+
 MOST_ITEMS = 1_000_000  # In any list: `drop` may name most columns of a wide table.
 MOST_METHODS, MOST_SEARCHED_SELECTORS = 1000, 100
 MOST_METHOD_LENGTH, MOST_METHOD_DEPTH = 2000, 20
 MOST_DESIGNS, MOST_MEMBERS = 1000, 10_000
+MOST_CLIPPED_KS = 500
 MOST_SPLITS = 5000
 MOST_JOBS = max(64, 2 * (os.cpu_count() or 1))
 
@@ -19,6 +22,16 @@ MOST_JOBS = max(64, 2 * (os.cpu_count() or 1))
 def at_most(count: int, most: int, things: str) -> None:
     if count > most:
         raise ValueError(f"at most {most:,} {things} are allowed")
+
+
+def check_clipped_ks(ks: Iterable[int | str], columns: int) -> None:
+    """Each k above the column count is clipped to it, and adds one more copy of a member."""
+    clipped = sum(isinstance(k, int) and k > columns for k in ks)
+    if clipped > MOST_CLIPPED_KS:
+        raise UserError(
+            f"`k` has {clipped:,} values above the table's {columns:,} columns. "
+            f"End it at {columns}."
+        )
 
 
 def _method_parts(part: Any) -> list[Any]:

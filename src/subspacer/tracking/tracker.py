@@ -60,7 +60,7 @@ def without_autolog() -> Iterator[None]:
 
 class Tracker:
     def __init__(self, heading: Heading, problem: Problem, earlier: Sequence[Trial]) -> None:
-        self._problem, self._registers = problem, bool(heading.register)
+        self._problem, self.registers = problem, bool(heading.register)
         self._best: float | None = None
         # A fork would inherit the user's MLflow state and open database connections.
         fresh = "mlflow" in sys.modules
@@ -105,7 +105,7 @@ class Tracker:
             return ""
         trouble, error = failure
         logger.info("MLflow did not finish recording the study.", exc_info=error)
-        return trouble.note(registers=self._registers)
+        return trouble.note(registers=self.registers)
 
     def close(self) -> None:
         self._process.shutdown()
