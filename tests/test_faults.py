@@ -70,7 +70,8 @@ def test_ctrl_c_second_run_and_changed_settings():
     X, y = write_table()
     process = start(f"{RUN} --time-budget 200")
     other = start(f"run table.csv --target y --name other {QUICK} --n-trials 2")
-    assert other.wait() == 0, other.stderr.read()
+    errors = other.communicate()[1]
+    assert other.returncode == 0, errors
     wait_until(lambda: len(stored_trials()) > 5)
     assert "already running" in subspacer(f"{RUN} --time-budget 200", 2).stderr
     process.send_signal(signal.SIGINT)

@@ -190,7 +190,7 @@ def predict(
     model: Path, data: str, output: Path | None, id_column: str | None, **flags: Any
 ) -> None:
     """Predict a table's rows, to a CSV file or stdout."""
-    settings = make_settings(given(flags))
+    settings = make_settings(given(flags) | {"data": data})
     from subspacer.data.spreadsheet import as_plain_text, write_csv
     from subspacer.export.applying import Application
     from subspacer.study.outputs import guarded, predictions_like
@@ -216,7 +216,7 @@ def predict(
 @_as_json
 def evaluate(model: Path, data: str, as_json: bool, **flags: Any) -> None:
     """Score a model on an outside table."""
-    settings = make_settings(given(flags))
+    settings = make_settings(given(flags) | {"data": data})
     from subspacer.cli import text
     from subspacer.study.outside import evaluate_outside
 

@@ -30,6 +30,7 @@ from subspacer.fingerprint import name_for
 from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.search.space import make_space
 from subspacer.settings import FOR_FILES, PER_RUN, FixedDesign, Settings
+from subspacer.settings.limits import check_clipped_ks
 
 STUDY_FORMAT = 2
 NOMINAL_CORE_SECONDS = 120.0  # Stands in for the budget in a study by trial count.
@@ -91,6 +92,8 @@ def make_problem(
     for method in (*(settings.selectors or ()), *(settings.models or ())):
         as_spec(method, own, naming)
     designs = tuple(as_design(fixed, own, naming) for fixed in settings.designs or ())
+    for fixed in settings.designs or ():
+        check_clipped_ks(fixed.k, len(table.columns))
     if settings.max_features and len(table.keep) > settings.max_features:
         raise UserError("`keep` names more columns than `max_features` allows. Raise it.")
     table = with_copies_grouped(replace(table, task=table.task.scored_by(settings.scoring)))

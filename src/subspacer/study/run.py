@@ -2,7 +2,6 @@
 
 import logging
 import os
-import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -54,7 +53,7 @@ logger = logging.getLogger(__name__)
 UNTIMED_FIT_TIMEOUT = 600.0
 WRITING_SECONDS = 0.8  # For the report, the pickle and MLflow's copy of both.
 # Seconds that MLflow gets to close its run when ours ends early.
-PATIENCE_STOPPED, PATIENCE_NO_SPACE, PATIENCE_FAILED = 5, 2, 30
+PATIENCE_STOPPED, PATIENCE_NO_SPACE, PATIENCE_FAILED = 15, 2, 30
 
 
 @dataclass(frozen=True)
@@ -255,11 +254,6 @@ def _publish(
         folder / name for name in ("report.html", "features.csv", "folds.json", "best.pkl.json")
     ]
     known = {key: value for key, value in metrics.items() if value is not None}
-    if trouble := tracker.finish("FINISHED", known, files, (folder / "best.pkl", manifest), 120):
-        note = (
-            f"MLflow is behind{', and the model is not registered' * tracker.registers} "
-            f"({textwrap.shorten(trouble, 160)}). "
-            "Nothing is lost: run the same command to catch up."
-        )
+    if note := tracker.finish("FINISHED", known, files, (folder / "best.pkl", manifest), 120):
         return replace(outcome, findings=findings | {"notes": [*findings["notes"], note]})
     return outcome

@@ -42,6 +42,7 @@ def _deleted(entity: Any) -> bool:
 class Logbook:
     def __init__(self, heading: Heading) -> None:
         logging.disable(logging.WARNING)
+        logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # Its errors reach us as exceptions.
         os.chdir(heading.root)
         self.heading = heading
         self._parent: _Parent | None = None

@@ -94,6 +94,8 @@ class Tracker:
         patience: float | None = None,
     ) -> str:
         """Close the parent run. Returns a note for the user if MLflow is not up to date."""
+        for sent in self._sent if status == "KILLED" else ():
+            sent.cancel()  # The next run sends them. A backlog must not keep this one RUNNING.
         try:
             future = self._process.submit(_call, "finish", status, metrics or {}, files, model)
             failure = future.result(patience)
