@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from subspacer import SubspaceEnsembleClassifier, SubspaceSearchClassifier, SubspaceSelector
 from subspacer.models import MODELS
 from subspacer.selectors import SELECTORS
-from subspacer.task import Task
+from subspacer.targets import target_for
 from subspacer.voting import VOTINGS
 
 METHOD_SHAPES = [((200, 10), (2000, 10)), ((200, 200), (200, 2000)), ((200, 2000), (200, 20_000))]
@@ -110,7 +110,8 @@ def methods():
         f"{name} {role}"
         for role, catalogue in catalogues.items()
         for name in catalogue
-        if name != "dummy" and not catalogue[name].objection(Task((0, 1), reads="labels"))
+        if name != "dummy"
+        and not catalogue[name].objection(target_for("y", (0, 1)).scored_by("accuracy"))
     ]
     labels = [label for label in labels if label.split()[0] in sys.argv] or labels
     shapes = dict.fromkeys(shape for pair in METHOD_SHAPES for shape in pair)

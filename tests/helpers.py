@@ -20,11 +20,11 @@ from subspacer.data.frames import from_python
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.data.table import Labels, make_table
-from subspacer.engine.arena import Arena
 from subspacer.engine.cache import Cache
+from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.executors import Inline
+from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.runner import Runner
-from subspacer.engine.workbench import Workbench
 from subspacer.settings import make_settings
 from subspacer.study.definition import make_problem
 
@@ -122,7 +122,7 @@ def table_from(path, **settings):
 
 
 def engine(X, y, task, folds=4, repeats=1, groups=None, weights=None, **settings):
-    """An arena, its runner, and the fixed designs of the settings."""
+    """A validator, its runner, and the fixed designs of the settings."""
     settings = make_settings({"calibrate": False} | settings)
     labels = Labels(
         np.asarray(y), "regression" if task == "regression" else "classification", groups, weights
@@ -130,10 +130,12 @@ def engine(X, y, task, folds=4, repeats=1, groups=None, weights=None, **settings
     table = make_table(from_python(X), TableOptions.among(dict(settings)), labels)
     problem, designs = make_problem(table, settings)
     rows = np.arange(len(table.y))
-    arena = Arena(problem, make_folds(table, rows, folds, repeats, problem.seed), Fold.whole(rows))
+    validator = CrossValidator(
+        problem, make_folds(table, rows, folds, repeats, problem.seed), Fold.whole(rows)
+    )
     return (
-        arena,
-        Runner(problem, Inline(partial(Workbench, problem)), Cache(), timed=False),
+        validator,
+        Runner(problem, Inline(partial(FoldWorker, problem)), Cache(), timed=False),
         designs,
     )
 

@@ -135,12 +135,12 @@ def test_labels_come_back_unchanged(labels, voting):
     )
     assert predicted.dtype.kind == y.dtype.kind
     assert (predicted == y).all()
-    assert set(read(X.assign(y=y))[0].task.classes) == set(labels)
+    assert set(read(X.assign(y=y))[0].target.classes) == set(labels)
 
 
 def test_integer_target_with_many_values_is_regression():
     X, y = numeric("regression")
-    assert read(X.assign(y=y.round().astype(int)))[0].task.kind == "regression"
+    assert read(X.assign(y=y.round().astype(int)))[0].target.kind == "regression"
 
 
 def test_ids_row_numbers_and_constants_are_ignored():
@@ -239,9 +239,11 @@ def test_a_failure_does_not_end_a_timed_search():
 def test_a_metric_that_breaks_on_some_folds_fails_the_trial():
     X, y = numeric("regression")
     designs = [{"model": "linear"}, {"model": "tree"}]
-    search = quick_search(
-        "regression", n_trials=None, designs=designs, scoring="neg_mean_poisson_deviance"
-    )
+
+    def of_logarithms(model, X, y):
+        return -abs(np.log(model.predict(X) / y)).mean() if model.predict(X).all() else np.nan
+
+    search = quick_search("regression", n_trials=None, designs=designs, scoring=of_logarithms)
     assert search.fit(X, np.exp(y / 100)).summary_["trials"] == {
         "complete": 1,
         "pruned": 0,
@@ -341,8 +343,8 @@ def test_cap_holds_in_every_fold():
     from subspacer.engine.subsets import subsets
 
     design = {"selectors": ["anova", "random", "variance"], "k": [4, 9]}
-    arena, runner, (fixed,) = engine(
+    validator, runner, (fixed,) = engine(
         *numeric(columns=50), "binary", designs=[design], max_features=10
     )
-    for columns in runner.run(subsets(arena.problem, fixed.members, arena.folds)):
+    for columns in runner.run(subsets(validator.problem, fixed.members, validator.folds)):
         assert len(np.unique(np.concatenate(columns))) == 10

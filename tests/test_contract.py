@@ -15,11 +15,12 @@ from subspacer.design import Spec
 from subspacer.errors import UserError
 from subspacer.models import MODELS
 from subspacer.selectors import SELECTORS
-from subspacer.task import Task
+from subspacer.targets import target_for
+from subspacer.transforms import TRANSFORMS
 from subspacer.voting import VOTINGS
 
 SMALL = {"trees": 8, "rounds": 8, "copies": 3, "iterations": 9, "population": 6, "generations": 2}
-CATALOGUES = {"selectors": SELECTORS, "model": MODELS, "voting": VOTINGS}
+CATALOGUES = {"selectors": SELECTORS, "model": MODELS, "voting": VOTINGS, "transforms": TRANSFORMS}
 
 
 def small(catalogue, name):
@@ -33,7 +34,8 @@ def test_fit_repeat_export_and_load(role, task):
     X, y = mixed(task)
     weights = 1 + np.arange(len(y)) % 3 if task == "multiclass" else None
     ensemble = SubspaceEnsembleRegressor if task == "regression" else SubspaceEnsembleClassifier
-    suits = Task(() if task == "regression" else (0, 1), reads="labels")
+    suits = target_for("y", () if task == "regression" else (0, 1))
+    suits = suits.scored_by(suits.any_scoring)
     catalogue, cases, expected = CATALOGUES[role], [], []
     states = random.getstate(), np.random.get_state()[1].tolist()
     for name in catalogue:

@@ -12,14 +12,16 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.data.folds import Fold, make_folds, set_aside
-from subspacer.engine.scoring import Predictions, Scorer
+from subspacer.engine.ensembles import evaluate
+from subspacer.engine.scoring import Scorer
 from subspacer.evidence import verdict
 from subspacer.evidence.intervals import Resampled, draws, interval
 from subspacer.evidence.stability import stability_index, stable_features
 from subspacer.records import Trial
 from subspacer.search.racing import race_against
+from subspacer.targets.outputs import Predictions
 
 
 def noise(seed, rows=80, columns=5000):
@@ -53,7 +55,7 @@ def test_no_split_mixes_groups_or_looks_ahead(seed, grouped, timed, group_size):
     X, y = numeric(rows=200)
     random = np.random.default_rng(seed)
     X = X.assign(g=random.permutation(200) // group_size, t=random.integers(0, 60, 200))
-    arena, _, _ = engine(
+    validator, _, _ = engine(
         X,
         y,
         "binary",
@@ -61,16 +63,17 @@ def test_no_split_mixes_groups_or_looks_ahead(seed, grouped, timed, group_size):
         time="t" if timed else None,
         random_state=seed,
     )
-    table = arena.table
+    table = validator.table
     splits = [
         (fold.train, fold.test)
-        for fold in [*arena.folds, set_aside(table, arena.whole.train, 150, seed)]
+        for fold in [*validator.folds, set_aside(table, validator.whole.train, 150, seed)]
     ]
     splits += [
-        (arena.rows[lesson], f.test) for lesson, f in zip(arena.lessons, arena.folds, strict=True)
+        (validator.rows[lesson], f.test)
+        for lesson, f in zip(validator.combiner_rows, validator.folds, strict=True)
     ]
-    outer = arena.folds[-1]
-    sample, _ = arena.bench.sample(outer.train, arena.bench.encode(outer, np.arange(2), "none"))
+    outer = validator.folds[-1]
+    sample = validator.worker.sample(outer.train, table.values[outer.train])
     splits += [(outer.train[train], outer.train[test]) for train, test in sample.splits(3)]
     splits += [(fold.train, fold.test) for fold in make_folds(table, outer.train, 3, 2, seed)]
     for train, test in splits:
@@ -94,10 +97,10 @@ def test_weights_reach_selectors_models_and_scores():
     heavy = np.arange(200) < 60
     X = random.normal(size=(200, 2)) + 3 * y[:, None] * np.column_stack([heavy, ~heavy])
     design = {"k": 1, "model": Spy()}
-    arena, runner, (fixed,) = engine(
+    validator, runner, (fixed,) = engine(
         X, y, "binary", weights=np.where(heavy, 50.0, 1.0), designs=[design]
     )
-    trial = runner.run(arena.evaluate(Trial(fixed, "fixed")))
+    trial = runner.run(evaluate(validator, Trial(fixed, "fixed")))
     assert trial.members[0].columns == (0,)
     assert trial.score > 0.9
     assert [round(weights.max() / weights.min()) for weights in Spy.seen] == [50] * 4
@@ -113,8 +116,8 @@ def test_learned_votings_gain_nothing_on_noise(voting):
     }
     scores = []
     for seed in range(3):
-        arena, runner, (fixed,) = engine(*noise(seed, 150, 60), "binary", 3, designs=[design])
-        scores.append(runner.run(arena.evaluate(Trial(fixed, "fixed"))).score)
+        validator, runner, (fixed,) = engine(*noise(seed, 150, 60), "binary", 3, designs=[design])
+        scores.append(runner.run(evaluate(validator, Trial(fixed, "fixed"))).score)
     assert np.mean(scores) < 0.58
 
 
@@ -149,8 +152,8 @@ def test_stability_index():
 def test_planted_columns_are_found():
     X, y = noise(0, 200, 1000)
     X[:, :10] += y[:, None]
-    arena, runner, _ = engine(X, y, "binary")
-    found = stable_features(arena.problem, runner, Deadline())
+    validator, runner, _ = engine(X, y, "binary")
+    found = stable_features(validator.problem, runner, Deadline())
     assert len(set(found.stable) & set(range(10))) >= 9
     assert len(found.stable) <= 12
 
@@ -158,8 +161,8 @@ def test_planted_columns_are_found():
 def test_too_few_strong_columns_are_not_called_none():
     X, y = noise(0, 100, 1000)
     X[:, :2] += 3 * y[:, None]
-    arena, runner, _ = engine(X, y, "binary")
-    found = stable_features(arena.problem, runner, Deadline())
+    validator, runner, _ = engine(X, y, "binary")
+    found = stable_features(validator.problem, runner, Deadline())
     assert not found.stable
     assert "too few to rule out luck" in verdict.on_features(found, [])
 
@@ -208,13 +211,13 @@ def test_ties_do_not_make_the_first_columns_stable(values):
     X, y = noise(0, 24, 6000)
     if values == "mostly zero":
         X = np.eye(24)[:, np.arange(6000) % 24]
-    arena, runner, _ = engine(X, y, "binary")
-    assert stable_features(arena.problem, runner, Deadline()).stable == []
+    validator, runner, _ = engine(X, y, "binary")
+    assert stable_features(validator.problem, runner, Deadline()).stable == []
 
 
 def stable_among(X, y, **roles):
-    arena, runner, _ = engine(X, y, "regression", **roles)
-    return arena.table.named(stable_features(arena.problem, runner, Deadline()).stable)
+    validator, runner, _ = engine(X, y, "regression", **roles)
+    return validator.table.named(stable_features(validator.problem, runner, Deadline()).stable)
 
 
 def test_columns_that_only_drift_are_seldom_stable():
@@ -254,6 +257,6 @@ def test_the_interval_of_an_accuracy_reaches_down_to_wilsons_bound():
     table = engine(*noise(0, 40, 3), "binary", scoring="accuracy")[0].table
     rows, labels = np.arange(40), np.where(np.arange(40) < 6, 1 - table.y, table.y)
     scorer = Scorer(table, [Fold(rows[:0], rows)])
-    found = Resampled.of(scorer, Predictions(table.task.ideal(labels)), list(draws(scorer, 0)))
+    found = Resampled.of(scorer, Predictions(table.target.ideal(labels)), list(draws(scorer, 0)))
     wilson = binomtest(34, 40).proportion_ci(method="wilson")
     assert interval(scorer, found)[0] == pytest.approx(wilson.low, abs=0.015)

@@ -17,14 +17,13 @@ from sklearn.svm import LinearSVC
 
 from subspacer.data.encoding import fit_encoding
 from subspacer.data.folds import Fold
-from subspacer.design import Spec, k_values, parse_spec
-from subspacer.engine.workbench import Workbench
+from subspacer.design import Spec, View, k_values, parse_spec
+from subspacer.engine.fold_worker import FoldWorker
 from subspacer.models import MODELS, fitting
 from subspacer.sample import Sample, fit_weighted
 from subspacer.selectors import SELECTORS, sparse
-from subspacer.task import Task
-from subspacer.voting import Ballots
-from subspacer.voting.calibration import fit_slopes, fit_threshold, rescale
+from subspacer.targets import target_for
+from subspacer.targets.outputs import OutOfFold
 
 seeds = st.integers(0, 10_000)
 
@@ -97,9 +96,9 @@ def test_metrics(scoring, classes, seed, weighted):
     output = random.integers(1, 6, (len(y), classes or 1)).astype(float)
     output /= output.sum(axis=1, keepdims=True) if classes else 1
     weights = random.random(len(y)) if weighted and scoring != "roc_auc_ovr" else None
-    task = Task(tuple(range(classes)), seed % 2, scoring)
+    task = target_for("y", range(classes), seed % 2).scored_by(scoring)
     assert task.score(y, output, weights) == pytest.approx(
-        task._call_scorer(y, output, weights, None)[1]
+        task.call_scorer(*task.replayed(y, output, None), weights)
     )
 
 
@@ -117,39 +116,42 @@ def test_imputer(seed):
 
 @pytest.mark.parametrize("scale", ["none", "standard", "robust", "native"])
 def test_slicing_an_encoded_fold_equals_encoding_the_slice(scale):
-    arena, _, _ = engine(*mixed(), "binary")
-    columns, fold = np.array([0, 1, 3]), arena.folds[0]
+    validator, _, _ = engine(*mixed(), "binary")
+    columns, fold = np.array([0, 1, 3]), validator.folds[0]
     sliced, direct = (
-        arena.bench.encode(fold, columns, scale),
-        arena.bench._encode(fold, columns, scale),
+        validator.worker.encode(fold, columns, View(scale)),
+        validator.worker._encode(fold, columns, View(scale)),
     )
     np.testing.assert_allclose(sliced.test, direct.test, atol=1e-12)
     assert (sliced.sources == direct.sources).all()
 
 
-def ballots_of(seed, classes, scoring):
+def out_of_fold_of(seed, classes, scoring):
     random, y = np.random.default_rng(seed), np.arange(2000) % classes
     odds = np.exp(
         random.uniform(0.2, 2) * (random.normal(size=(2000, classes)) + np.eye(classes)[y])
     )
     outputs = (odds / odds.sum(axis=1, keepdims=True))[None]
-    return Ballots(Task(tuple(range(classes)), 1, scoring), outputs, y, None, y * 0, seed)
+    return OutOfFold(
+        target_for("y", range(classes)).scored_by(scoring), outputs, y, None, y * 0, seed
+    )
 
 
 @pytest.mark.parametrize(("seed", "classes"), [(0, 2), (1, 2), (2, 4)])
 def test_slope_minimises_log_loss(seed, classes):
-    ballots = ballots_of(seed, classes, "neg_log_loss")
+    held = out_of_fold_of(seed, classes, "neg_log_loss")
     best = minimize_scalar(
-        lambda slope: log_loss(ballots.y, rescale(ballots.outputs[0], slope)), bounds=(0.05, 50)
+        lambda slope: log_loss(held.y, held.target.rescale(held.outputs[0], slope)),
+        bounds=(0.05, 50),
     )
-    assert fit_slopes(ballots)[0] == pytest.approx(best.x, rel=0.02)
+    assert held.target.fit_slopes(held)[0] == pytest.approx(best.x, rel=0.02)
 
 
 def test_threshold_is_the_best_one():
-    ballots = ballots_of(0, 2, "f1").at(slice(80))
-    chance = ballots.outputs[0, :, 1]
-    best = max(f1_score(ballots.y, chance >= cut) for cut in np.sort(chance)[1:])
-    assert f1_score(ballots.y, chance >= fit_threshold(ballots)) == pytest.approx(best)
+    held = out_of_fold_of(0, 2, "f1").at(slice(80))
+    chance = held.outputs[0, :, 1]
+    best = max(f1_score(held.y, chance >= cut) for cut in np.sort(chance)[1:])
+    assert f1_score(held.y, chance >= held.target.fit_threshold(held)) == pytest.approx(best)
 
 
 plain_values = st.one_of(
@@ -260,7 +262,7 @@ def test_wide_logistic_regression(seed, classes, weighted):
     np.testing.assert_allclose(ours.predict_proba(fresh), plain.predict_proba(fresh), atol=2e-3)
 
 
-def wide_arena(task):
+def wide_validator(task):
     X, y = mixed(task, rows=48)
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(48, 400))).add_prefix("noise")
     X = pd.concat([X, noise], axis=1)
@@ -276,34 +278,34 @@ EUCLIDEAN = [name for name in MODELS if MODELS[name].euclidean]
     "model", [*EUCLIDEAN, "svc(kernel=poly)", "linear(loss=squared, scale=robust)"]
 )
 def test_turned_rows_give_what_the_columns_give(task, model):
-    arena, spec = wide_arena(task), parse_spec(model)
-    ranked = np.random.default_rng(1).permutation(arena.problem.width)[:333]
-    for fold in arena.folds:
-        assert arena.problem.turns(spec, len(fold.train), len(ranked))
-        plain = arena.bench.fit(Fold.whole(fold.train), np.sort(ranked), spec)[0].estimator
-        rows = arena.bench.encode(fold, np.sort(ranked), arena.problem.scale(spec)).test
+    validator, spec = wide_validator(task), parse_spec(model)
+    ranked = np.random.default_rng(1).permutation(validator.problem.width)[:333]
+    for fold in validator.folds:
+        assert validator.problem.uses_row_space(spec, len(fold.train), len(ranked))
+        plain = validator.worker.fit(Fold.whole(fold.train), np.sort(ranked), spec)[0].estimator
+        rows = validator.worker.encode(fold, np.sort(ranked), validator.problem.view(spec)).test
         expected = (
             plain.predict(rows)[:, None] if task == "regression" else plain.predict_proba(rows)
         )
         # libsvm stops within a thousandth of its optimum.
         np.testing.assert_allclose(
-            arena.bench.fit(fold, ranked, spec)[1], expected, atol=2e-3 * expected.std()
+            validator.worker.fit(fold, ranked, spec)[1], expected, atol=2e-3 * expected.std()
         )
 
 
 def test_shared_work_does_not_depend_on_what_came_before():
-    arena = wide_arena("binary")
-    fold, everything = arena.folds[0], np.arange(arena.problem.width)
+    validator = wide_validator("binary")
+    fold, everything = validator.folds[0], np.arange(validator.problem.width)
     ranked = np.random.default_rng(1).permutation(everything)
 
-    def results(bench, k, strength):
+    def results(worker, k, strength):
         return (
-            bench.fit(fold, ranked[:k], Spec("kernel_ridge"))[1],
-            bench.rank(fold, Spec.of("lasso", alpha=strength), everything).order,
-            bench.rank(fold, Spec.of("l1_svc", C=0.01 / strength), everything).order,
+            worker.fit(fold, ranked[:k], Spec("kernel_ridge"))[1],
+            worker.rank(fold, Spec.of("lasso", alpha=strength), everything).order,
+            worker.rank(fold, Spec.of("l1_svc", C=0.01 / strength), everything).order,
         )
 
     for case in [(300, 0.01), (129, 0.1), (384, 0.002), (301, 0.02)]:
         np.testing.assert_equal(
-            results(arena.bench, *case), results(Workbench(arena.problem), *case)
+            results(validator.worker, *case), results(FoldWorker(validator.problem), *case)
         )

@@ -169,7 +169,7 @@ def test_a_full_disk_loses_no_trial():
         store.flush()
     most_pages[0] = 10**6
     store.add(trial, Space({}))
-    assert store.trials() == [trial, trial]
+    assert store.trials(dict) == [trial, trial]
 
 
 def test_a_failed_write_leaves_the_old_file():

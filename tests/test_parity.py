@@ -21,6 +21,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from subspacer.data.folds import Fold
+from subspacer.engine.ensembles import evaluate, moved_to, predict
 from subspacer.export.assembly import fit_core
 from subspacer.records import Trial
 
@@ -93,10 +94,10 @@ def splitter(task):
 
 
 def engine_scores(X, y, task, scoring, **design):
-    arena, runner, (fixed,) = engine(
+    validator, runner, (fixed,) = engine(
         X, y, task, 3, 2, designs=[design], scoring=scoring, random_state=SEED
     )
-    return runner.run(arena.evaluate(Trial(fixed, "fixed"))).fold_scores
+    return runner.run(evaluate(validator, Trial(fixed, "fixed"))).fold_scores
 
 
 @pytest.mark.parametrize(("task", "selector", "voting"), CASES)
@@ -167,17 +168,17 @@ def test_export_gives_what_the_engine_gives(task, voting):
     models = ["svc(scale=robust)", "kernel_ridge(whiten=3)", "tree", "lightgbm(rounds=5)"]
     scoring = {"binary": "f1", "multiclass": "accuracy", "regression": "r2"}[task]
     design = {"selectors": ["anova", "variance"], "k": [2, 5], "model": models, "voting": voting}
-    arena, runner, (fixed,) = engine(
+    validator, runner, (fixed,) = engine(
         X, y, task, 3, designs=[design], scoring=scoring, calibrate=True
     )
-    trial, fold = runner.run(arena.evaluate(Trial(fixed, "fixed"))), arena.folds[0]
-    output, labels = vars(runner.run(arena.predict(trial, fold))).values()
-    trial, columns = runner.run(arena.moved_to(trial, fold))
-    model = runner.run(fit_core(arena.problem, trial, Fold.whole(fold.train), columns))
-    rows = arena.table.values[np.ix_(fold.test, np.unique(np.concatenate(columns)))]
+    trial, fold = runner.run(evaluate(validator, Trial(fixed, "fixed"))), validator.folds[0]
+    output, labels = vars(runner.run(predict(validator, trial, fold))).values()
+    trial, columns = runner.run(moved_to(validator, trial, fold))
+    model = runner.run(fit_core(validator.problem, trial, Fold.whole(fold.train), columns))
+    rows = validator.table.values[np.ix_(fold.test, np.unique(np.concatenate(columns)))]
     if task == "regression":
         np.testing.assert_allclose(model.predict(rows), output[:, 0], atol=1e-6)
         return
-    assert model.predict(rows).tolist() == [arena.task.classes[code] for code in labels]
+    assert model.predict(rows).tolist() == [validator.target.classes[code] for code in labels]
     if voting != "hard":
         np.testing.assert_allclose(model.predict_proba(rows), output, atol=1e-7)

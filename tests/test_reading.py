@@ -94,7 +94,7 @@ def test_saved_another_way(
     frame["seen"] = frame["seen"].dt.strftime(dates)
     if "case" in habits:
         frame.loc[::3, ["smoker", "outcome"]] = frame.loc[::3, ["smoker", "outcome"]].map(str.upper)
-        frame = frame.rename(columns={"outcome": "Outcome"})
+        frame = frame.rename(columns={"outcome": "StudyResult"})
     if "padded" in habits:
         frame = frame.map(" {} ".format).rename(columns=" {} ".format)
     if "empty column" in habits:
@@ -300,4 +300,4 @@ def test_files_as_people_saved_them(number):
     result = run_study(
         make_settings(quick | options), table_from(path, **options), root=None, started=0
     )
-    assert result.outcome.summary()["trials"]["failed"] == 0
+    assert result.result.summary().trials["failed"] == 0

@@ -18,6 +18,7 @@ from subspacer.models import MODELS
 from subspacer.selectors import SELECTORS
 from subspacer.settings import Settings, make_settings, read_study_file
 from subspacer.study.run import run_study
+from subspacer.transforms import TRANSFORMS
 from subspacer.voting import VOTINGS
 
 
@@ -32,7 +33,11 @@ def test_study_file_at_small_size(path):
     options = TableOptions.among(dict(settings))
     raw = read_source(settings.data, options)
     raw.frame = raw.frame.sample(150, random_state=0)
-    summary = run_study(settings, make_table(raw, options), root=None, started=0).outcome.summary()
+    summary = (
+        run_study(settings, make_table(raw, options), root=None, started=0)
+        .result.summary()
+        .model_dump()
+    )
     assert summary["trials"]["failed"] == 0
     assert sum(summary["trials"].values()) == count
     assert all(None not in design["member_scores"] for design in summary["fixed_designs"])
@@ -78,7 +83,7 @@ def test_published_selections_on_public_tables():
 def test_docs_name_every_setting_and_method():
     for page, names in {
         "settings": Settings.model_fields,
-        "methods": [*SELECTORS, *MODELS, *VOTINGS],
+        "methods": [*TRANSFORMS, *SELECTORS, *MODELS, *VOTINGS],
     }.items():
         text = (PROJECT / "docs" / f"{page}.md").read_text()
         assert [name for name in names if f"`{name}`" not in text] == []

@@ -16,7 +16,7 @@ from subspacer.design import Spec
 from subspacer.errors import UserError, suggest
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
-from subspacer.task import Task
+from subspacer.targets import Target
 
 # Types for options that several methods have.
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -79,10 +79,10 @@ class Method:
         hints = get_type_hints(self.function, include_extras=True)
         return {option: hints.get(option, Any) for option in self.defaults}
 
-    def objection(self, task: Task) -> str:
+    def objection(self, target: Target) -> str:
         """Why this method cannot serve the task, or nothing."""
-        if self.only and self.only != task.kind:
-            return f"serves {self.only} only, and this task is {task.kind}"
+        if self.only and self.only != target.kind:
+            return f"serves {self.only} only, and this task is {target.kind}"
         if self.package and find_spec(self.package) is None:
             return (
                 f"needs {self.package}, from Subspacer's `boost` extra: pip install -e '.[boost]'"
@@ -137,9 +137,9 @@ class Catalogue(Generic[M]):
             raise UserError(f"Unknown {self.noun} {name!r}. {suggest(name, self)}")
         return self._methods[name]
 
-    def check(self, spec: Spec, task: Task) -> None:
+    def check(self, spec: Spec, target: Target) -> None:
         method = self[spec.name]
-        if objection := method.objection(task):
+        if objection := method.objection(target):
             raise UserError(f"The {self.noun} {spec.name!r} {objection}.")
         self.check_options(spec, method)
 

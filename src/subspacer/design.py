@@ -104,24 +104,63 @@ def _evaluate(node: ast.expr) -> Any:
     return ast.literal_eval(node)
 
 
+NO_TRANSFORM = Spec("none")
+
+
 @dataclass(frozen=True)
+class View:
+    """The form in which a method sees the columns: transformed, and then encoded at a scale."""
+
+    scale: str
+    transform: Spec = NO_TRANSFORM
+
+
+STANDARD = View("standard")
+
+
+@dataclass(frozen=True, repr=False)
 class Member:
-    """One model, trained on the top `k` columns of one selector."""
+    """One model, trained on the top `k` columns of one selector, after one transform."""
 
     selector: Spec
     k: K
     model: Spec
+    transform: Spec = NO_TRANSFORM
 
     @cached_property
-    def words(self) -> tuple[str, K, str]:
-        return str(self.selector), self.k, str(self.model)
+    def words(self) -> tuple[Any, ...]:
+        """Its selector, k and model in notation, and its transform if it has one."""
+        words = str(self.selector), self.k, str(self.model)
+        return words if self.transform == NO_TRANSFORM else (*words, str(self.transform))
 
     def __hash__(self) -> int:
         return hash(self.words)
 
+    def __repr__(self) -> str:
+        after = f", transform={self.transform}" * (self.transform != NO_TRANSFORM)
+        return f"Member(selector={self.selector}, k={self.k!r}, model={self.model}{after})"
+
     @classmethod
-    def from_words(cls, selector: str, k: K, model: str) -> "Member":
-        return cls(parse_spec(selector), k, parse_spec(model))
+    def from_words(cls, selector: str, k: K, model: str, transform: str = "none") -> "Member":
+        return cls(parse_spec(selector), k, parse_spec(model), parse_spec(transform))
+
+    # A job is known by one spec, so there the transform travels as one more option.
+
+    @cached_property
+    def ranking(self) -> Spec:
+        return with_transform(self.selector, self.transform)
+
+    @cached_property
+    def fitting(self) -> Spec:
+        return with_transform(self.model, self.transform)
+
+
+def with_transform(method: Spec, transform: Spec) -> Spec:
+    return method if transform == NO_TRANSFORM else method.with_defaults(transform=transform)
+
+
+def transform_of(method: Spec) -> Spec:
+    return parse_spec(method.get("transform", NO_TRANSFORM))
 
 
 @dataclass(frozen=True)
@@ -133,14 +172,23 @@ class Design:
 
     @classmethod
     def grid(
-        cls, selectors: Iterable[Spec], ks: Iterable[K], models: Iterable[Spec], voting: Spec
+        cls,
+        selectors: Iterable[Spec],
+        ks: Iterable[K],
+        models: Iterable[Spec],
+        voting: Spec,
+        transforms: Iterable[Spec] = (NO_TRANSFORM,),
     ) -> "Design":
-        members = (Member(*parts) for parts in product(selectors, ks, models))
+        members = (Member(*parts) for parts in product(selectors, ks, models, transforms))
         return cls(tuple(dict.fromkeys(members)), voting)
 
     @property
     def selectors(self) -> list[Spec]:
         return list(dict.fromkeys(member.selector for member in self.members))
+
+    @property
+    def transforms(self) -> list[Spec]:
+        return list(dict.fromkeys(member.transform for member in self.members))
 
     @property
     def models(self) -> list[Spec]:

@@ -2,15 +2,53 @@
 
 import difflib
 import re
+import traceback
 from collections.abc import Iterable
+from enum import StrEnum
 
 
 class UserError(ValueError):
     """A mistake that the user can mend. The message names the cause and the remedy."""
 
 
+class FailureKind(StrEnum):
+    """Why a trial has no score."""
+
+    ERROR = "error"
+    HUNG = "hung"
+    MEMORY = "memory"
+    OUT_OF_TIME = "out of time"
+    HOPELESS = "hopeless"
+
+
 class FitError(RuntimeError):
     """A selector or model raised, hung or took its process down."""
+
+    def __init__(self, message: str, kind: FailureKind = FailureKind.ERROR) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class OutOfTime(FitError):
+    """The deadline came before the work had finished."""
+
+    def __init__(self, message: str = "the time ran out") -> None:
+        super().__init__(message, FailureKind.OUT_OF_TIME)
+
+
+def failure_kind(error: BaseException) -> FailureKind:
+    if isinstance(error, FitError):
+        return error.kind
+    if isinstance(error, MemoryError):
+        return FailureKind.MEMORY
+    return FailureKind.HUNG if isinstance(error, TimeoutError) else FailureKind.ERROR
+
+
+def as_fit_error(error: BaseException, about: str = "") -> FitError:
+    """The error in a form that can be sent between processes, with its traceback as a note."""
+    failure = FitError(f"{about}: " * bool(about) + describe(error), failure_kind(error))
+    failure.add_note(redact("".join(traceback.format_exception(error))))
+    return failure
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

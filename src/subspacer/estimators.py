@@ -28,7 +28,7 @@ from subspacer.export.bundle import describe_members
 from subspacer.export.checks import notes_on, training_ranges
 from subspacer.records import Trial
 from subspacer.search.snapshot import in_memory
-from subspacer.settings import FOR_FILES, Settings, make_settings
+from subspacer.settings import FOR_FILES, FixedDesign, Settings, make_settings
 from subspacer.study.definition import make_problem
 from subspacer.study.fixed import fit_design, select
 from subspacer.study.folder import ROOT
@@ -75,7 +75,11 @@ class _TableEstimator(BaseEstimator):
         table = make_table(
             raw, TableOptions.among(dict(settings)), Labels(y, kind, groups, weights)
         )
-        return replace(table, target=name) if isinstance(name, str) and name else table
+        return (
+            replace(table, target=replace(table.target, name=name))
+            if isinstance(name, str) and name
+            else table
+        )
 
 
 class _Predictor(_TableEstimator):
@@ -84,10 +88,8 @@ class _Predictor(_TableEstimator):
         features = features_of(problem, trial)
         self._columns = [problem.table.columns[n] for n in features]
         self._ranges = training_ranges(problem.table, features)
-        self.members_ = describe_members(problem, trial)
+        self.members_ = [member.model_dump() for member in describe_members(problem, trial)]
         self.features_ = [column.name for column in self._columns]
-        if problem.table.task.classes:
-            self.classes_ = np.array(problem.table.task.classes)
 
     def _call(self, method: str, X: Any) -> np.ndarray:
         """The exported model reads and predicts. Only the checks before it are our own."""
@@ -108,6 +110,10 @@ class _Predictor(_TableEstimator):
 
 class _Classifier(ClassifierMixin, _Predictor):
     _task = "classification"
+
+    def _adopt(self, problem: Problem, trial: Trial, model: Any, settings: Settings) -> None:
+        super()._adopt(problem, trial, model, settings)
+        self.classes_ = np.array(problem.table.target.classes)
 
     def _gives_probabilities(self) -> bool:
         if hasattr(self, "_model"):
@@ -150,17 +156,16 @@ class _Search(_Predictor):
         cv = params.pop("cv")
         settings = make_settings(params)
         table = self._table(X, y, groups, sample_weight, settings)
-        result = run_study(
+        run = run_study(
             settings, table, root=ROOT if settings.name else None, started=started, cv=cv
         )
-        outcome = result.outcome
-        self._adopt(outcome.problem, outcome.winner, result.model, settings)
-        self.summary_ = outcome.summary()
-        self.best_estimator_, self.best_score_ = result.model, outcome.winner.score
+        self._adopt(run.result.problem, run.result.winner, run.model, settings)
+        self.summary_ = run.result.summary().model_dump()
+        self.best_estimator_, self.best_score_ = run.model, run.result.winner.score
         self.estimate_ = self.summary_["estimate"]
         self.stable_features_ = self.summary_["stable_features"]
-        self.feature_table_ = result.features
-        self.study_ = in_memory(result.study) if settings.name else result.study
+        self.feature_table_ = run.features
+        self.study_ = in_memory(run.optuna_study) if settings.name else run.optuna_study
         for note in self.summary_["notes"]:
             warnings.warn(note, stacklevel=2)
         return self
@@ -208,6 +213,7 @@ class _Ensemble(_Predictor):
         model: Any = "tree",
         voting: Any = "soft",
         *,
+        transforms: Any = "none",
         calibrate: bool = False,
         folds: int = 5,
         keep: Any = None,
@@ -219,6 +225,7 @@ class _Ensemble(_Predictor):
         self.k = k
         self.model = model
         self.voting = voting
+        self.transforms = transforms
         self.calibrate = calibrate
         self.folds = folds
         self.keep = keep
@@ -229,7 +236,7 @@ class _Ensemble(_Predictor):
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Rank the columns once per selector, and fit every member."""
         params = plain_parameters(self.get_params(deep=False))
-        design = {name: params.pop(name) for name in ("selectors", "k", "model", "voting")}
+        design = {name: params.pop(name) for name in FixedDesign.model_fields}
         settings, problem, fixed = _fixed_problem(self, X, y, groups, sample_weight, design, params)
         with stock.settings():
             trial, self.estimator_ = fit_design(problem, fixed, params["folds"], settings.n_jobs)
@@ -243,7 +250,7 @@ def _fixed_problem(
     settings = make_settings(params | {"designs": [design]})
     table = estimator._table(X, y, groups, weights, settings)
     # Nothing is scored here; a metric on labels just admits every voting.
-    scoring = "accuracy" if table.task.classes else "r2"
+    scoring = table.target.any_scoring
     problem, (fixed,) = make_problem(table, settings.model_copy(update={"scoring": scoring}))
     return settings, problem, fixed
 
@@ -309,12 +316,12 @@ class SubspaceSelector(SelectorMixin, _TableEstimator):
     ) -> None:
         self.selector = selector
         self.k = k
-        self.task = task
+        self.target = task
         self.random_state = random_state
 
     @property
     def _task(self) -> str | None:  # type: ignore[override]
-        return self.task
+        return self.target
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

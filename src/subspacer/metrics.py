@@ -38,6 +38,8 @@ class Metric:
     of_counts
         The metric from counts of true and false positives, then false and true negatives.
         Where there is one, the decision threshold is tuned with it.
+    scorer
+        The user's own scorer, if it is one.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Metric:
     two_classes: bool = False
     function: Callable[[np.ndarray, np.ndarray, Weights], float] | None = None
     of_counts: Callable[..., np.ndarray] | None = None
+    scorer: Callable[..., float] | None = None
 
     @property
     def is_loss(self) -> bool:
@@ -103,7 +106,7 @@ def _balanced_accuracy(y: np.ndarray, labels: np.ndarray, weights: Weights) -> f
     return float(np.mean(right[totals > 0] / totals[totals > 0]))
 
 
-def neg_log_loss(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
+def _neg_log_loss(y: np.ndarray, output: np.ndarray, weights: Weights) -> float:
     eps = np.finfo(float).eps
     return _mean(np.log(np.clip(output[np.arange(len(y)), y], eps, 1 - eps)), weights)
 
@@ -186,7 +189,7 @@ _KNOWN = [
     Metric("mutual_info_score", "mutual information", "labels", best=np.inf),
     Metric("adjusted_mutual_info_score", "adjusted mutual information", "labels", -1.0),
     Metric("adjusted_rand_score", "adjusted Rand index", "labels", -0.5),
-    _loss("log_loss", "log loss", "probabilities", function=neg_log_loss),
+    _loss("log_loss", "log loss", "probabilities", function=_neg_log_loss),
     _loss("brier_score", "Brier score", "probabilities"),
     Metric("d2_log_loss_score", "D squared (log loss)", "probabilities", -np.inf),
     Metric("d2_brier_score", "D squared (Brier)", "probabilities", -np.inf),
@@ -212,6 +215,6 @@ def named_metric(name: str) -> Metric:
     return _BY_NAME.get(name) or Metric(name, name.replace("_", " "), "labels")
 
 
-def own_metric(reads: Reads) -> Metric:
+def own_metric(reads: Reads, scorer: Callable[..., float] | None) -> Metric:
     """A user's scorer, of which nothing is known but what it asked for in a trial call."""
-    return Metric("custom", "your score", reads, -np.inf, np.inf)
+    return Metric("custom", "your score", reads, -np.inf, np.inf, scorer=scorer)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from subspacer.design import Design, Member, parse_spec
+from subspacer.design import NO_TRANSFORM, Design, Member, parse_spec
+from subspacer.errors import FailureKind
 
 State = Literal["complete", "pruned", "failed"]
-Origin = Literal["fixed", "opening", "optuna", "local", "closing"]
+Origin = Literal["fixed", "opening", "optuna", "local", "pool"]
 # A cut on the positive class's probability; with more classes, what each one's is divided by.
 Threshold = float | tuple[float, ...] | None
 
@@ -18,7 +19,7 @@ class Combiner:
     weights: tuple[float, ...]
     hard: bool = False
     # One factor on the log-probabilities of each member; empty where none was learned.
-    sharpness: tuple[float, ...] = ()
+    inverse_temperatures: tuple[float, ...] = ()
     # A linear meta-model takes the place of the weights, which then only describe it.
     coef: tuple[tuple[float, ...], ...] = ()
     intercept: tuple[float, ...] = ()
@@ -40,6 +41,8 @@ class ChosenMember:
 
 @dataclass(frozen=True)
 class Trial:
+    """One design and how it did. `members` and `combiner` are those of its fit on all rows."""
+
     design: Design
     origin: Origin
     params: dict[str, Any] = field(default_factory=dict)
@@ -52,12 +55,12 @@ class Trial:
     n_features: int = 0
     seconds: float = 0.0
     reason: str = ""
+    failure: FailureKind | None = None
 
     @property
     def cut_short(self) -> bool:
         """Whether it lacked time or memory, which another run may have."""
-        starved = "`fit_timeout`" in self.reason or "out of memory" in self.reason
-        return starved or self.state == "pruned"
+        return self.failure not in (None, FailureKind.ERROR)
 
     @property
     def description(self) -> str:
@@ -68,7 +71,9 @@ class Trial:
         ks = sorted({member.k for member in members}, key=lambda k: str(k).zfill(9))
         span = f"{ks[0]}..{ks[-1]}" if len(ks) > 1 else ks[0]
         voting = f", {self.design.voting.name}" if len(members) > 1 else ""
-        return f"{models} on {selectors}, k={span}{voting}"
+        transforms = dict.fromkeys(member.transform.name for member in members)
+        after = f", after {'+'.join(transforms)}" * (set(transforms) != {NO_TRANSFORM.name})
+        return f"{models} on {selectors}, k={span}{after}{voting}"
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -90,6 +95,7 @@ class Trial:
         rebuilt: dict[str, Any] = {
             "design": Design(members, parse_spec(stored["design"]["voting"])),
             "members": tuple(chosen),
+            "failure": stored["failure"] and FailureKind(stored["failure"]),
             "combiner": stored["combiner"] and Combiner(**_tuples(stored["combiner"])),
         }
         return cls(**_tuples(stored) | rebuilt)

@@ -1,7 +1,7 @@
 """The training rows of one fit, as a selector or model sees them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from subspacer.design import Spec
+from subspacer.units import shift_and_scale
 
 Split = tuple[np.ndarray, np.ndarray]
 Shared = Callable[[object, Callable[[], np.ndarray]], np.ndarray]
@@ -55,6 +56,15 @@ class Sample:
 
     def pick(self, classifier: Any, regressor: Any) -> Any:
         return classifier if self.classes else regressor
+
+    @property
+    def has_one_class(self) -> bool:
+        return self.classes == 1
+
+    def in_ordinary_units(self) -> "Sample":
+        """With the target rescaled, if it is in extreme units. Class codes never are."""
+        shift, scale = shift_and_scale(self.y)
+        return self if (shift, scale) == (0, 1) else replace(self, y=(self.y - shift) / scale)
 
     @property
     def targets(self) -> np.ndarray:

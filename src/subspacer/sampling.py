@@ -34,3 +34,8 @@ def size_with_enough_rare_rows(strata: np.ndarray, size: int) -> int:
     if np.count_nonzero(counts) == 2:
         size = max(size, len(strata) * ENOUGH_RARE_ROWS // int(counts[counts > 0].min()))
     return min(size, len(strata))
+
+
+def evenly_spaced(values: np.ndarray, most: int) -> list[float]:
+    """Points for a plot, from the first value to the last."""
+    return values[np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))].tolist()

@@ -30,7 +30,7 @@ def test_amounts_need_a_task(frequencies, first, name):
     with pytest.raises(UserError, match="`task`"):
         table_from("t.csv", target=name)
     for task in ("regression", "classification"):
-        assert table_from("t.csv", target=name, task=task).task.kind == task
+        assert table_from("t.csv", target=name, task=task).target.kind == task
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_amounts_need_a_task(frequencies, first, name):
 )
 def test_class_codes_need_none(frequencies):
     write(frequencies, first=1)
-    assert table_from("t.csv", target="y").task.kind == "classification"
+    assert table_from("t.csv", target="y").target.kind == "classification"
 
 
 def test_run_stops_and_inspect_says_so():

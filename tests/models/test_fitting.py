@@ -54,7 +54,7 @@ def test_the_unit_of_the_weights_changes_nothing(model):
     np.testing.assert_allclose(*outputs, atol=1e-3)
 
 
-@pytest.mark.parametrize("inner", ["svc", "mlp", "kernel_ridge", "linear(log_target=true)"])
+@pytest.mark.parametrize("inner", ["svc", "kernel_ridge", "linear(log_target=true)"])
 def test_a_bagged_model_does_about_as_well_as_alone(inner):
     def dollars(y):
         return 1000 * np.exp(y)

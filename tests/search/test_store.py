@@ -24,7 +24,7 @@ def test_a_database_is_created_without_hard_links(monkeypatch):
 
     monkeypatch.setattr(os, "link", refuse)
     with closing(Store(embedded_url(Path("optuna.db")), "s")) as store:
-        assert store.trials() == []
+        assert store.trials(dict) == []
 
 
 def test_braces_in_a_path():
@@ -78,7 +78,7 @@ def test_the_lock_outlasts_the_servers_idle_timeout(postgres):
         wait_until(lambda: not execute(idle).scalar())
         with closing(Store(url, name)) as second:
             assert not second.claim()
-        assert first.trials() == []
+        assert first.trials(dict) == []
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_odd_passwords_connect_and_are_not_stored(postgres, password, typed):
     execute(f"ALTER ROLE ROLE_NAME PASSWORD '{password}'")
     folder, url = StudyFolder(Path("mlruns"), "s"), url.replace("plain", typed)
     with closing(folder.open_store(url)) as store:
-        assert store.trials() == []
+        assert store.trials(dict) == []
     (folder / "study.json").parent.mkdir(parents=True)
     folder.mark_run(url)
     assert "s3" not in (folder / "study.json").read_text()

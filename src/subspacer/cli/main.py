@@ -56,7 +56,8 @@ def _settings(source: str, flags: dict[str, Any]) -> Settings:
 
 
 def _print(value: Any, as_json: bool, text: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, default=str) if as_json else text(value))
+    plain = value.model_dump() if hasattr(value, "model_dump") else value
+    click.echo(json.dumps(plain, ensure_ascii=False, default=str) if as_json else text(value))
 
 
 def _process_start() -> float:
@@ -89,8 +90,10 @@ def run(source: str, as_json: bool, **flags: Any) -> None:
 
     options = TableOptions.among(dict(settings))
     table = make_table(read_source(str(settings.data), options), options)
-    result = run_study(settings, table, root=ROOT, started=started, announce=announce)
-    _print(result.outcome.summary(), as_json, lambda summary: text.closing(summary, result.folder))
+    finished = run_study(settings, table, root=ROOT, started=started, announce=announce)
+    _print(
+        finished.result.summary(), as_json, lambda summary: text.closing(summary, finished.folder)
+    )
 
 
 @cli.command()
@@ -119,9 +122,9 @@ def show(name: str | None, storage: str | None, as_json: bool) -> None:
     """Show a study: leaderboard, best design, members and features."""
     from subspacer.cli import text
     from subspacer.study.folder import StudyFolder
-    from subspacer.study.outcome import Outcome
+    from subspacer.study.result import StudyResult
 
-    _print(Outcome.load(StudyFolder.find(name), storage).summary(), as_json, text.details)
+    _print(StudyResult.load(StudyFolder.find(name), storage).summary(), as_json, text.details)
 
 
 @cli.command("list")
@@ -130,7 +133,7 @@ def show(name: str | None, storage: str | None, as_json: bool) -> None:
 def list_studies(storage: str | None, as_json: bool) -> None:
     """List the studies in this folder, the latest first."""
     from subspacer.cli import text
-    from subspacer.study.outcome import overview
+    from subspacer.study.result import overview
 
     _print(overview(storage), as_json, text.studies)
 
@@ -149,14 +152,14 @@ def export(
         raise UserError("Give --trial or --smallest, not both.")
     from subspacer.search import choice
     from subspacer.study.folder import StudyFolder
-    from subspacer.study.outcome import Outcome
     from subspacer.study.outputs import guarded, model_files
+    from subspacer.study.result import StudyResult
 
-    outcome = Outcome.load(folder := StudyFolder.find(name), storage, with_own=True)
-    chosen = choice.smallest(outcome.trials) if smallest else outcome.winner
-    chosen = chosen if trial is None else choice.numbered(outcome.trials, trial)
+    result = StudyResult.load(folder := StudyFolder.find(name), storage, with_own=True)
+    chosen = choice.smallest(result.trials) if smallest else result.winner
+    chosen = chosen if trial is None else choice.numbered(result.trials, trial)
     with guarded(files := model_files(output), folder.table_copy):
-        outcome.export(folder, chosen, output)
+        result.export(folder, chosen, output)
     click.echo(
         f"Wrote {' and '.join(map(str, files))}: "
         f"trial {chosen.number}, {chosen.n_features:,} columns.",
@@ -171,12 +174,12 @@ def export(
 def report(name: str | None, output: Path, storage: str | None) -> None:
     """Write a study's HTML report."""
     from subspacer.study.folder import StudyFolder
-    from subspacer.study.outcome import Outcome
     from subspacer.study.outputs import REPORT, guarded
+    from subspacer.study.result import StudyResult
 
-    outcome = Outcome.load(folder := StudyFolder.find(name), storage)
+    result = StudyResult.load(folder := StudyFolder.find(name), storage)
     with guarded({output: REPORT}, folder.table_copy):
-        outcome.report(output)
+        result.report(output)
     click.echo(f"Wrote {output}.", err=is_stream(output))
 
 
@@ -192,15 +195,15 @@ def predict(
     """Predict a table's rows, to a CSV file or stdout."""
     settings = make_settings(given(flags) | {"data": data})
     from subspacer.data.spreadsheet import as_plain_text, write_csv
-    from subspacer.export.applying import Application
     from subspacer.study.outputs import guarded, predictions_like
+    from subspacer.study.predict import AppliedModel
 
-    applied = Application(model, data, dict(settings), id_column)
+    applied = AppliedModel(model, data, dict(settings), id_column)
     predictions = applied.predictions()
     for note in applied.raw.notes:
         click.echo(note, err=True)
     if output:
-        kind = predictions_like(list(predictions), applied.manifest["target"])
+        kind = predictions_like(list(predictions), applied.manifest.target)
         sources = [Path(source) for source in (model, data, settings.labels) if source]
         with guarded({output: kind}, sources):
             write_csv(predictions, output)
@@ -218,9 +221,9 @@ def evaluate(model: Path, data: str, as_json: bool, **flags: Any) -> None:
     """Score a model on an outside table."""
     settings = make_settings(given(flags) | {"data": data})
     from subspacer.cli import text
-    from subspacer.study.outside import evaluate_outside
+    from subspacer.study.evaluate import evaluate_model
 
-    _print(evaluate_outside(model, data, settings), as_json, text.evaluation)
+    _print(evaluate_model(model, data, settings), as_json, text.evaluation)
 
 
 @cli.command()

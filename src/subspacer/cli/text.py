@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from subspacer.errors import listing, readable
+from subspacer.schema import Summary
 
-Summary = Mapping[str, Any]
+Json = Mapping[str, Any]
 SHOWN_COLUMNS = 200
 
 
@@ -41,43 +42,42 @@ def _ignored(reasons: Mapping[str, str]) -> str:
 
 
 def opening(definition: Any, problem: Any) -> str:
-    table, task = problem.table, problem.table.task
-    positive = f", positive class {task.classes[task.positive]!r}" if task.binary else ""
+    table, target = problem.table, problem.table.target
+    positive = f", positive class {target.positive_class!r}" * (target.positive_class is not None)
     first = (
-        f"Study {definition.name}: {task.kind} of {table.target!r}{positive}; "
+        f"Study {definition.name}: {target.kind} of {table.target.name!r}{positive}; "
         f"{len(table.y):,} rows, {problem.width:,} columns; "
-        f"{task.scoring} over {definition.folds} x {definition.repeats} folds."
+        f"{target.metric.name} over {definition.folds} x {definition.repeats} folds."
     )
     ignored = _ignored({column.name: column.reason for column in table.ignored})
     return _printable("\n".join(filter(None, [first, ignored, *table.notes])))
 
 
 def _headline(summary: Summary) -> str:
-    counts = ", ".join(f"{count} {state}" for state, count in summary["trials"].items() if count)
+    counts = ", ".join(f"{count} {state}" for state, count in summary.trials.items() if count)
     lines = [
-        f"{summary['name']}: {summary['task']}; "
-        f"trials: {counts or 'none'}; {summary['seconds']:.0f} s",
+        f"{summary.name}: {summary.task}; trials: {counts or 'none'}; {summary.seconds:.0f} s",
         "",
     ]
     facts = []
-    if estimate := summary["estimate"]:
-        span = f"{_cell(estimate['low'])} to {_cell(estimate['high'])}"
+    if estimate := summary.estimate:
+        span = f"{_cell(estimate.low)} to {_cell(estimate.high)}"
         facts.append(
-            ("Estimate", f"{summary['scoring']} {_cell(estimate['score'])} (95% interval {span})")
+            ("Estimate", f"{summary.scoring} {_cell(estimate.score)} (95% interval {span})")
         )
-        facts.append(("Method", f"{estimate['method']}: {estimate['detail']}"))
-    if baselines := summary["baselines"]:
+        facts.append(("Method", f"{estimate.method}: {estimate.detail}"))
+    if baselines := summary.baselines:
         shown = (
             f"{n.replace('_', ' ')} {_cell(s) or 'did not finish'}" for n, s in baselines.items()
         )
         facts.append(("Baselines", ", ".join(shown)))
-    if best := summary["best"]:
+    if best := summary.best:
         facts += [
-            ("CV score", f"{_cell(best['score'])} (optimistic: it was used to pick the winner)"),
-            ("Design", f"trial {best['trial']}, {best['n_members']} member(s): {best['design']}"),
+            ("CV score", f"{_cell(best.score)} (optimistic: it was used to pick the winner)"),
+            ("Design", f"trial {best.trial}, {best.n_members} member(s): {best.design}"),
             (
                 "Features",
-                f"{len(summary['features']):,} of {summary['columns']:,}: "
+                f"{len(summary.features):,} of {summary.columns:,}: "
                 f"{listing(_by_support(summary))}",
             ),
         ]
@@ -85,12 +85,12 @@ def _headline(summary: Summary) -> str:
 
 
 def _by_support(summary: Summary) -> Iterable[str]:
-    leading = [row["feature"] for row in summary["feature_table"] if row["in_model"]]
-    return dict.fromkeys([*leading, *summary["features"]])
+    leading = [row["feature"] for row in summary.feature_table if row["in_model"]]
+    return dict.fromkeys([*leading, *summary.features])
 
 
 def _verdict(summary: Summary) -> str:
-    return "\n".join([*summary["verdict"], *summary["notes"]])
+    return "\n".join([*summary.verdict, *summary.notes])
 
 
 def _fixed_designs(summary: Summary) -> str:
@@ -102,21 +102,21 @@ def _fixed_designs(summary: Summary) -> str:
 
     rows = [
         (
-            d["trial"],
-            {"pruned": "unfinished", "failed": "failed"}.get(d["state"], d["score"]),
-            members(d["member_scores"]),
-            d["design"],
+            d.trial,
+            {"pruned": "unfinished", "failed": "failed"}.get(d.state, d.score),
+            members(d.member_scores),
+            d.design,
         )
-        for d in summary["fixed_designs"]
+        for d in summary.fixed_designs
     ]
-    failed = (d for d in summary["fixed_designs"] if d["state"] == "failed")
+    failed = (d for d in summary.fixed_designs if d.state == "failed")
     lines = ["Fixed designs", _grid(["trial", "score", "members alone", "design"], rows)]
-    lines += [f"  Trial {d['trial']} failed: {d['reason']}." for d in failed]
+    lines += [f"  Trial {d.trial} failed: {d.reason}." for d in failed]
     return "\n".join(lines) if rows else ""
 
 
 def closing(summary: Summary, folder: Any) -> str:
-    name = shlex.quote(summary["name"])
+    name = shlex.quote(summary.name)
     commands = [
         f"show {name}",
         f"export {name} -o best.pkl",
@@ -134,30 +134,30 @@ def closing(summary: Summary, folder: Any) -> str:
 
 
 def details(summary: Summary) -> str:
-    if not summary["best"]:
+    if not summary.best:
         return _paragraphs(_headline(summary), _verdict(summary))
     keys = ("trial", "score", "n_members", "n_features", "design")
     leaders = _grid(
         ["trial", "CV score", "members", "columns", "design"],
-        ([row[k] for k in keys] for row in summary["leaderboard"]),
+        ([getattr(row, key) for key in keys] for row in summary.leaderboard),
     )
     members = _grid(
         ["weight", "score", "model", "selector", "k", "features"],
         (
             [
-                f"{m['weight']:.0%}",
-                m["score"],
-                m["spec"]["model"],
-                m["selector"],
-                m["k"],
-                listing(m["features"], 6),
+                f"{m.weight:.0%}",
+                m.score,
+                m.spec["model"],
+                m.selector,
+                m.k,
+                listing(m.features, 6),
             ]
-            for m in summary["best"]["members"]
+            for m in summary.best.members
         ),
     )
     shown = ("feature", "stable", "frequency", "vote_share", "importance", "direction", "stand_ins")
-    features = _grid(shown, ([row[key] for key in shown] for row in summary["feature_table"][:20]))
-    index = summary["stability_index"]
+    features = _grid(shown, ([row[key] for key in shown] for row in summary.feature_table[:20]))
+    index = summary.stability_index
     return _paragraphs(
         _headline(summary),
         _verdict(summary),
@@ -165,13 +165,13 @@ def details(summary: Summary) -> str:
         f"Leaderboard\n{leaders}",
         f"Members of the winner\n{members}",
         f"Features{'' if index is None else f' (stability index {index:.2f})'}\n{features}"
-        if summary["feature_table"]
+        if summary.feature_table
         else "",
-        _ignored(summary["ignored"]),
+        _ignored(summary.ignored),
     )
 
 
-def studies(rows: Sequence[Summary]) -> str:
+def studies(rows: Sequence[Json]) -> str:
     if not rows:
         return "There is no study in this folder. Start one with `subspacer run`."
     errors = (f"{r['name']}: {r['error']}" for r in rows if r["error"])
@@ -193,10 +193,10 @@ def studies(rows: Sequence[Summary]) -> str:
     return _paragraphs(grid, *errors)
 
 
-def inspection(found: Summary) -> str:
+def inspection(found: Json) -> str:
     columns = found["columns"]
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c["kind"] for c in columns).items())
-    task = f" Target {found['target']!r}: {found['task']}." if found["target"] else ""
+    target = f" Target {found['target']!r}: {found['task']}." if found["target"] else ""
     rows = (
         [c["name"], c["kind"], c["missing"], c.get("reason") or c.get("detail")]
         for c in columns[:SHOWN_COLUMNS]
@@ -205,13 +205,13 @@ def inspection(found: Summary) -> str:
         len(columns) > SHOWN_COLUMNS
     )
     return _paragraphs(
-        f"{found['rows']:,} rows, {len(columns):,} columns ({kinds}).{task}",
+        f"{found['rows']:,} rows, {len(columns):,} columns ({kinds}).{target}",
         _grid(["column", "kind", "missing", ""], rows) + more,
         "\n".join(found["notes"]),
     )
 
 
-def evaluation(found: Summary) -> str:
+def evaluation(found: Json) -> str:
     span = f"{_cell(found['low'])} to {_cell(found['high'])}"
     lines = [
         f"{found['scoring']} {_cell(found['score'])} (95% interval {span}) "

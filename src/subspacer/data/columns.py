@@ -27,8 +27,6 @@ class Column:
         numeric, categorical, date or ignored.
     source
         The column's label in the user's frame, where that differs from its name.
-    spellings
-        Not used. Studies and manifests of 0.2.0 list the padded forms of the levels here.
     style
         The decimal mark or date format that its text was read with.
     dayfirst
@@ -41,7 +39,6 @@ class Column:
     reason: str = ""
     source: Any = None
     levels: Sequence[str] = ()
-    spellings: Sequence[str] = ()
     style: str | None = None
     dayfirst: bool | None = None
 

@@ -79,7 +79,7 @@ def _beyond_chance(table: Table, keys: np.ndarray, distinct: np.ndarray) -> bool
     order = np.argsort(agreement, kind="stable")
     enough = 1 + int((np.cumprod(agreement[order]) > FINE_ENOUGH).sum())
     finest = _hashes(values, rows, candidates[order[: min(enough, -(-len(order) // 2))]])
-    strata = table.task.strata(table.y)
+    strata = table.target.strata(table.y)
     for stratum in np.unique(strata):  # Oversampling copies the rows of one class only.
         among = strata == stratum
         by_chance = _repeats(keys[among] - finest[among] + random.permutation(finest[among]))

@@ -43,7 +43,7 @@ class Fold:
 def most_folds(table: Table, rows: np.ndarray) -> int:
     most = len(rows)
     if len(rows):
-        most = int(np.bincount(table.task.strata(table.y[rows])).max())
+        most = int(np.bincount(table.target.strata(table.y[rows])).max())
     if table.groups is not None:
         most = min(most, len(np.unique(table.groups[rows])))
     if table.times is not None:
@@ -80,7 +80,7 @@ def make_folds(
 
 
 def _splits(table: Table, rows: np.ndarray, count: int, shuffling: dict[str, Any]) -> Any:
-    strata = table.task.strata(table.y[rows])
+    strata = table.target.strata(table.y[rows])
     plain = model_selection.StratifiedKFold if strata.any() else model_selection.KFold
     if table.groups is None:
         return plain(count, **shuffling).split(strata, strata)
@@ -106,7 +106,7 @@ def unit_strata(strata: np.ndarray, unit: np.ndarray) -> np.ndarray:
 
 def events(table: Table, rows: np.ndarray) -> np.ndarray:
     """Which of the rows are of the rarer stratum. None are, unless there are just two."""
-    counts = np.bincount(strata := table.task.strata(table.y[rows]))
+    counts = np.bincount(strata := table.target.strata(table.y[rows]))
     return (strata == counts.argmin()) & (len(counts) == 2)
 
 
@@ -147,7 +147,7 @@ def _forward_folds(table: Table, rows: np.ndarray, count: int) -> list[Fold]:
 def own_folds(table: Table, cv: Any) -> list[Fold]:
     """The folds of a user's splitter, which sees the rows in the order they were given."""
     rows = np.argsort(table.origin)
-    splitter = model_selection.check_cv(cv, table.y, classifier=bool(table.task.classes))
+    splitter = model_selection.check_cv(cv, table.y, classifier=table.target.nominal)
     if not hasattr(cv, "split") and not isinstance(cv, Integral):
         # Listed indices count the rows that were left out, too.
         return [
@@ -189,7 +189,7 @@ def units(table: Table, rows: np.ndarray) -> np.ndarray:
 def shuffled_units(table: Table, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Each row's place from 0 to 1 in an order that keeps units whole and spreads each stratum."""
     unit = units(table, rows)
-    strata = unit_strata(table.task.strata(table.y[rows]), unit)
+    strata = unit_strata(table.target.strata(table.y[rows]), unit)
     place = random.permutation(len(strata)).astype(float)
     for stratum in np.unique(strata):
         among = strata == stratum
@@ -208,7 +208,7 @@ def set_aside(table: Table, rows: np.ndarray, size: int, seed: int) -> Fold:
             size = int(np.clip(size, when[least - 1] + 1, when[-least]))
     else:
         last = make_folds(table, rows, 4, 1, seed)[-1]
-        size = size_with_enough_rare_rows(table.task.strata(table.y[last.train]), size)
+        size = size_with_enough_rare_rows(table.target.strata(table.y[last.train]), size)
         return Fold(last.train[-size:], last.test)
     chosen = place < max(np.sort(place)[size], np.unique(place)[:2].max())
     return Fold(rows[chosen], rows[~chosen])

@@ -8,7 +8,7 @@ from subspacer.data import limits
 from subspacer.data.identifiers import MOST_DIFFER
 from subspacer.data.leaks import check_leaks
 from subspacer.data.table import Table
-from subspacer.errors import UserError, listing
+from subspacer.errors import UserError
 
 _SUBJECTS = "patient|subject|subj|participant|person|donor|animal|mouse|individual|customer|user"
 _SUBJECT_NAME = re.compile(
@@ -24,15 +24,7 @@ def check_table(table: Table) -> list[str]:
             f"Too few rows: {len(table.y)} have a target, and a study needs {limits.FEWEST_ROWS}."
         )
     _refuse_repeated_subjects(table)
-    return _rare_classes(table) + check_leaks(table)
-
-
-def _rare_classes(table: Table) -> list[str]:
-    counts = np.bincount(table.y) if table.task.classes else np.zeros(0)
-    if len(counts) and counts.max() < 2:
-        raise UserError(f"Every row of {table.target!r} is a class of its own. Check `target`.")
-    rare = [f"{table.task.classes[code]!r} ({counts[code]})" for code in np.flatnonzero(counts < 5)]
-    return [f"Rare classes, missing from some folds: {listing(rare)}."] if rare else []
+    return table.target.check(table.y) + check_leaks(table)
 
 
 def _refuse_repeated_subjects(table: Table) -> None:

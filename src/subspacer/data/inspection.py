@@ -40,7 +40,7 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
             raw.notes.append(f"A run would stop here. {error}")
             options = replace(options, task="regression")
             table = make_table(raw, options)
-        target, task = table.target, table.task.kind
+        target, task = table.target.name, table.target.kind
         columns = [*table.columns, *table.ignored, read_target(raw, target, options)[0]]
         try:
             notes = [*table.notes, *check_table(table)]

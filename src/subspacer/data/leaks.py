@@ -26,7 +26,6 @@ FEWEST_ROWS = 20
 SCREENED_ROWS, PAIR_SCREENED_ROWS = 1000, 150
 MOST_SUSPECTS, MOST_PAIRS = 300, 3000
 FALSE_ALARMS = 1e-3  # The accepted chance that a table of noise gets a note.
-CLOSE_IN_RANK, CLOSE_IN_VALUE = 0.97, 0.92  # Squared correlations.
 # The most roughness of: a suspect, a copy with some wrong labels, a function, a formula.
 SUSPECT, MISLABELLED, FUNCTION, FORMULA = 0.55, 0.25, 0.04, 0.002
 OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -68,14 +67,7 @@ def _sample(table: Table, size: int) -> np.ndarray:
         label = pd.Series(table.y[first], index=table.groups[first])
         if (label[table.groups].to_numpy() == table.y).all():  # Each group has one outcome.
             rows = first
-    y = table.y[rows]
-    if table.task.classes:
-        quota = max(size // table.task.width, 10)
-        rows = rows[pd.Series(y).groupby(y).cumcount().to_numpy() < quota]
-    elif len(rows) > size:
-        end = size // 40
-        ends = np.argpartition(y, [end, -end])
-        rows = rows[np.unique([*range(size - 2 * end), *ends[:end], *ends[-end:]])]
+    rows = rows[table.target.screening_rows(table.y[rows], size)]
     return _without_copies(table, random.permutation(rows))
 
 
@@ -102,7 +94,7 @@ def _suspects(table: Table, rows: np.ndarray) -> list[int]:
     step = max(1, 200_000 // len(rows))
     for start in range(0, len(table.columns), step):
         block = table.values[rows, start : start + step]
-        score = np.minimum(*rough_screen(block, table.y[rows], bool(table.task.classes)))
+        score = np.minimum(*rough_screen(block, table.y[rows], table.target.nominal))
         if (blank := _blank(block)).any():
             score = np.minimum(score, mean_step(blank[rows_by_y].T.astype(np.float32)))
         scores.append(score)
@@ -113,10 +105,10 @@ def _suspects(table: Table, rows: np.ndarray) -> list[int]:
 
 
 def _is_recoding(table: Table, position: int, sample: np.ndarray) -> bool:
-    nominal = bool(table.task.classes) or table.kinds[position] == "categorical"
+    nominal = table.target.nominal or table.kinds[position] == "categorical"
     for rows in (sample, np.arange(len(table.y))):  # The sample rules most columns out quickly.
         values = table.values[rows, position]
-        known = ~np.isnan(values) | (len(np.unique(values)) == table.task.width)
+        known = ~np.isnan(values) | (len(np.unique(values)) == table.target.width)
         if not known.any():
             return False
         level, target = levels_of(values[known]), levels_of(table.y[rows][known])
@@ -134,14 +126,14 @@ def _is_recoding(table: Table, position: int, sample: np.ndarray) -> bool:
 
 def _finding(table: Table, position: int, rows: np.ndarray, needed: float) -> str:
     values, y = table.values[rows, position], table.y[rows]
-    classes, categories = bool(table.task.classes), table.kinds[position] == "categorical"
+    classes, categories = table.target.nominal, table.kinds[position] == "categorical"
     known = ~np.isnan(values)
     if known.sum() >= FEWEST_ROWS:
         x, its_y = values[known], y[known]
         forward = roughness(x, its_y, classes, needed)
         if forward < np.inf and (
-            (not categories and _is_close(x, its_y, classes))
-            or (forward <= MISLABELLED and len(np.unique(x)) <= table.task.width)
+            (not categories and table.target.is_near_copy(x, its_y))
+            or (forward <= MISLABELLED and len(np.unique(x)) <= table.target.width)
         ):
             return "Almost the same as the target"
         if forward <= FUNCTION:
@@ -153,35 +145,24 @@ def _finding(table: Table, position: int, rows: np.ndarray, needed: float) -> st
     return ""
 
 
-def _is_close(values: np.ndarray, y: np.ndarray, classes: bool) -> bool:
-    """Whether the column orders the rows, or sorts them into classes, as the target does."""
-    ranks, ideal = rankdata(values), rankdata(y)
-    if not classes:
-        in_rank, in_value = np.corrcoef(ranks, ideal)[0, 1], np.corrcoef(values, y)[0, 1]
-        return bool(in_rank**2 >= CLOSE_IN_RANK or in_value**2 >= CLOSE_IN_VALUE)
-    level = levels_of(y)
-    class_means = np.bincount(level, ranks) / np.bincount(level)
-    return bool(class_means[level].var() >= CLOSE_IN_RANK * ideal.var())
-
-
 def _filled_for_one_class(table: Table, rows: np.ndarray, needed: float) -> dict[int, str]:
     """Such as a reason for leaving, which only some of those who left have given."""
     gappy = [n for n, column in enumerate(table.columns) if column.missing and n not in table.keep]
-    if not table.task.classes or not gappy:
+    if not table.target.nominal or not gappy:
         return {}
     filled = ~np.isnan(table.values[np.ix_(rows, np.array(gappy))])
-    members = np.eye(table.task.width, dtype=np.float32)[table.y[rows]].T
+    members = np.eye(table.target.width, dtype=np.float32)[table.y[rows]].T
     counts = members @ filled.astype(np.float32)
     most, size = counts.max(axis=0).astype(int), members.sum(axis=1)[counts.argmax(axis=0)]
     alone = np.flatnonzero((most == counts.sum(axis=0)) & (most >= size / 10))
     log_chance = hypergeom.logpmf(most[alone], len(rows), size[alone].astype(int), most[alone])
-    beyond_chance = alone[log_chance + np.log(table.task.width) < -needed]
+    beyond_chance = alone[log_chance + np.log(table.target.width) < -needed]
     return {gappy[n]: "Filled for only one class" for n in beyond_chance}
 
 
 def _formula(table: Table, rows: np.ndarray, leaks: Collection[int]) -> str:
     """A sum, difference, product or ratio of two columns that gives the target, if there is one."""
-    classes = bool(table.task.classes)
+    classes = table.target.nominal
     usable = np.setdiff1d(np.flatnonzero(table.kinds != "categorical"), list(leaks))
     # Among few rows, two honest columns often separate the classes.
     if not 2 <= len(usable) <= MOST_PAIRS or len(rows) < (100 if classes else FEWEST_ROWS):

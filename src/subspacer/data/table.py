@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,11 @@ from subspacer.data import limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
-from subspacer.data.target import case_twins, make_task, read_target
+from subspacer.data.target import case_twins, make_target, read_target
 from subspacer.data.unusable import reasons_to_ignore
 from subspacer.errors import UserError, listing
 from subspacer.files import digest
-from subspacer.task import Task
+from subspacer.targets import Target
 
 ROLES = ("group", "time", "weight")
 
@@ -39,21 +39,23 @@ class Table:
         The other columns, each with its reason.
     origin
         Each row's position among the rows that were read.
+    file_order
+        The positions of the columns in the order that the file has them.
     """
 
     values: np.ndarray
     columns: tuple[Column, ...]
     y: np.ndarray
-    task: Task
+    target: Target
     origin: np.ndarray
-    target: str = "target"
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     weights: np.ndarray | None = None
     keep: tuple[int, ...] = ()
     na_values: tuple[str, ...] = ()
     ignored: tuple[Column, ...] = ()
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    file_order: tuple[int, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,7 +70,7 @@ class Table:
         arrays = (self.values.T, self.y, self.groups, self.times, self.weights)
         parts = [None if a is None else np.ascontiguousarray(a).data for a in arrays]
         levels = [column.levels for column in self.columns if column.levels]
-        return digest(*parts, self.names, self.kinds.tobytes(), levels, self.task.classes)
+        return digest(*parts, self.names, self.kinds.tobytes(), levels, self.target.classes)
 
     def named(self, columns: Sequence[int] | None) -> list[str]:
         return self.names if columns is None else [self.names[column] for column in columns]
@@ -145,7 +147,9 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
     if weights is not None and (weightless := used & (weights == 0)).any():
         notes.append(f"{weightless.sum():,} rows with weight 0 are left out.")
         used &= ~weightless
-    task, y = make_task(target or "y", given.y[used], given.kind, options.positive_class)
+    predicted, y = make_target(
+        target or "target", given.y[used], given.kind, options.positive_class
+    )
     columns, values, ignored = survey(raw, options, target, used)
     if not columns:
         why = listing(f"{column.name} ({column.reason})" for column in ignored)
@@ -165,9 +169,8 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
         np.asfortranarray(values),
         tuple(columns),
         y,
-        task,
+        predicted,
         rows,
-        target or "target",
         groups=None if groups is None else groups[rows],
         times=None if times is None else times[rows],
         weights=None if weights is None else weights[rows],
@@ -175,6 +178,9 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
         na_values=tuple(options.na_values),
         ignored=tuple(ignored),
         notes=(*notes, *case_notes(columns)),
+        file_order=tuple(
+            raw.frame.columns.get_indexer([c.name for c in columns]).argsort().tolist()
+        ),
     )
 
 

@@ -11,7 +11,7 @@ from subspacer.data.counts import may_be_count
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
-from subspacer.task import Task
+from subspacer.targets import Target, target_for
 
 MOST_INTEGER_CLASSES = 20
 
@@ -96,10 +96,10 @@ def _refuse_missing_code(name: str, known: np.ndarray, options: TableOptions) ->
             )
 
 
-def make_task(
+def make_target(
     name: str, labels: np.ndarray, kind: str, positive_class: Any
-) -> tuple[Task, np.ndarray]:
-    """The task, still without its metric, and the target as class codes or floats."""
+) -> tuple[Target, np.ndarray]:
+    """The target, still without its metric, and its values as class codes or floats."""
     if not len(labels):
         raise UserError(f"The target {name!r} is empty in every row.")
     if kind == "regression":
@@ -108,7 +108,7 @@ def make_task(
             raise UserError(
                 f"The target {name!r} is constant ({len(y)} sample(s)): nothing to learn."
             )
-        return Task(), y
+        return target_for(name), y
     y, classes = pd.factorize(labels, sort=True)
     found = tuple(label.item() if hasattr(label, "item") else label for label in classes)
     if len(found) < 2:
@@ -118,7 +118,9 @@ def make_task(
             f"The target {name!r} has {len(found):,} classes; the limit is {limits.MOST_CLASSES}. "
             "Check `target` and `task`, or merge rare classes."
         )
-    return Task(found, _positive(found, np.bincount(y), positive_class)), y.astype(np.intp)
+    return target_for(name, found, _positive(found, np.bincount(y), positive_class)), y.astype(
+        np.intp
+    )
 
 
 def _positive(classes: tuple[Any, ...], counts: np.ndarray, given: Any) -> int:

@@ -12,7 +12,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from subspacer.engine.executors import Workers
-from subspacer.engine.worker import as_fit_error
+from subspacer.engine.worker_process import as_fit_error
 from subspacer.errors import UserError, describe, redact
 
 try:

@@ -1,9 +1,10 @@
-"""How long needs will take."""
+"""How long jobs will take."""
 
 from subspacer.catalogue import Size
-from subspacer.design import Member, Spec, parse_spec
-from subspacer.engine.jobs import Fit, Need, Predict, Rank
+from subspacer.design import Member, Spec, parse_spec, transform_of
+from subspacer.engine.jobs import Fit, Job, Predict, Rank
 from subspacer.engine.problem import Problem
+from subspacer.transforms import TRANSFORMS
 
 SECONDS_PER_ENCODED_CELL = 1e-8
 
@@ -31,14 +32,15 @@ class Costs:
         """One fit of the member's model. A natural size is guessed at."""
         most = min(self.problem.width, self.problem.max_features or self.problem.width)
         k = {"all": most, "auto": 30}[member.k] if isinstance(member.k, str) else member.k
-        return self.model(member.model, rows, min(k, most))
+        return self.model(member.fitting, rows, min(k, most))
 
     def _model(self, spec: Spec, rows: int, columns: int) -> float:
         size, method = self.problem.size(rows, columns), self.problem.model(spec)
         seconds = SECONDS_PER_ENCODED_CELL * size.cells
+        seconds += TRANSFORMS[(transform := transform_of(spec)).name].seconds(size, transform)
         if method.scale == "native":
             size = Size(rows, columns, size.outputs)
-        if self.problem.turns(spec, rows, columns):
+        if self.problem.uses_row_space(spec, rows, columns):
             # Several models share the encoding and the inner products, so each pays a part.
             seconds = (seconds + 4e-11 * rows * size.cells) / 2
             size = Size(rows, rows, size.outputs)
@@ -59,16 +61,16 @@ class Costs:
         size = self.problem.size(rows, min(columns, method.most_columns))
         return SECONDS_PER_ENCODED_CELL * rows * columns + method.seconds(size, spec)
 
-    def observe(self, need: Need, seconds: float) -> None:
-        rows = len(need.fold.train)
+    def observe(self, job: Job, seconds: float) -> None:
+        rows = len(job.fold.train)
         if not self._learn:
             return
-        if isinstance(need, Rank):
-            role, guess = "selector", self._selector(need.spec, rows, self.problem.width)
-        elif isinstance(need, Predict | Fit):
-            role, guess = "model", self._model(need.spec, rows, len(need.columns))
+        if isinstance(job, Rank):
+            role, guess = "selector", self._selector(job.spec, rows, self.problem.width)
+        elif isinstance(job, Predict | Fit):
+            role, guess = "model", self._model(job.spec, rows, len(job.columns))
         else:
             return
-        for key, pace in (((role, need.spec), 0.5), ((role, need.spec.name), 0.2)):
+        for key, pace in (((role, job.spec), 0.5), ((role, job.spec.name), 0.2)):
             before = self._factors.get(key, seconds / guess)
             self._factors[key] = before + pace * (seconds / guess - before)

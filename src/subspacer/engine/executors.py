@@ -17,8 +17,8 @@ from typing import Any
 
 import cloudpickle
 
-from subspacer.engine.worker import START_CLOCK, STOP_CLOCK, STOP_SIGNALS, serve
-from subspacer.errors import FitError, UserError, describe
+from subspacer.engine.worker_process import START_CLOCK, STOP_CLOCK, STOP_SIGNALS, serve
+from subspacer.errors import FailureKind, FitError, UserError, describe
 
 START_METHOD = "SUBSPACER_START_METHOD"
 START_SECONDS = 300.0  # For a worker's start-up, and for the imports of one call.
@@ -174,7 +174,8 @@ class Processes(Workers):
                 if isinstance(error, EOFError | ConnectionError):
                     failure = FitError(
                         f"its process died (exit code {worker.process.exitcode}); "
-                        "it may have run out of memory"
+                        "it may have run out of memory",
+                        FailureKind.MEMORY,
                     )
             if failure:
                 future.set_exception(failure)

@@ -26,7 +26,7 @@ def products(train: np.ndarray, test: np.ndarray) -> np.ndarray:
     return np.column_stack([against_training, lengths])
 
 
-def turned(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def in_row_space(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Training and test rows in the training rows' space, with a last column for what is left."""
     count = products.shape[1] - 1
     space = RowSpace(products[:count, :count])

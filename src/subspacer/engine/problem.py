@@ -1,20 +1,24 @@
 """All that a worker needs: the table, the seed, and the methods that names stand for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
 
+import numpy as np
+
 from subspacer.catalogue import Size
 from subspacer.data.table import Table
-from subspacer.design import Design, Spec, parse_spec
+from subspacer.design import Design, Member, Spec, View, parse_spec, transform_of
 from subspacer.errors import UserError
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
 from subspacer.models import MODELS, Model, own_model, row_space
 from subspacer.selectors import SELECTORS, Selector
 from subspacer.selectors.own import own_selector
+from subspacer.targets.outputs import MemberTraits
+from subspacer.transforms import TRANSFORMS
 from subspacer.voting import VOTINGS
 
 CACHE_FORMAT = 3
@@ -48,6 +52,8 @@ def as_spec(given: Any, own: dict[str, Any], naming: Callable[[Any], str]) -> Sp
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """`own` holds the user's own selectors and models, under the names that `naming` gave them."""
+
     table: Table
     seed: int = 0
     calibrate: bool = False
@@ -59,8 +65,14 @@ class Problem:
     def key(self) -> str:
         table = self.table
         own = sorted(map(name_for, self.own.values()))
-        code = library_versions(), SELECTORS.fingerprint, MODELS.fingerprint, own
-        return digest(CACHE_FORMAT, table.digest, table.keep, self.seed, code)
+        code = (
+            library_versions(),
+            SELECTORS.fingerprint,
+            MODELS.fingerprint,
+            TRANSFORMS.fingerprint,
+            own,
+        )
+        return digest(CACHE_FORMAT, table.digest, table.keep, table.file_order, self.seed, code)
 
     @property
     def width(self) -> int:
@@ -70,14 +82,9 @@ class Problem:
     def capped(self) -> bool:
         return (self.max_features or self.width) < self.width
 
-    @cached_property
-    def bounds(self) -> tuple[float, float]:
-        return self.table.task.bounds(self.table.y)
-
     def size(self, rows: int, columns: int) -> Size:
         """`columns` source columns, counted as the encoded columns that they become on average."""
-        outputs = self.table.task.width
-        return Size(rows, round(columns * self._expansion), outputs if outputs > 2 else 1)
+        return Size(rows, round(columns * self._expansion), self.table.target.fits_per_model)
 
     @cached_property
     def _expansion(self) -> float:
@@ -100,8 +107,35 @@ class Problem:
         inner = model.get("estimator")
         return self.scale(parse_spec(inner)) if inner else self.model(model).scale
 
-    def turns(self, model: Spec, rows: int, columns: int) -> bool:
-        """Whether the model is scored on rows that are turned into their own space."""
+    def view(self, model: Spec) -> View:
+        return View(self.scale(model), transform_of(model))
+
+    def transformed(self, transform: Spec, columns: np.ndarray) -> np.ndarray:
+        """The columns that the transform gets when these are wanted, in the order it gets them."""
+        table = self.table
+        if not TRANSFORMS[transform.name].whole_rows:
+            return columns[table.kinds[columns] == "numeric"]
+        order = np.array(table.file_order)
+        row = order[(table.kinds[order] == "numeric") & ~np.isin(order, table.keep)]
+        return row if np.isin(columns, row).any() else row[:0]
+
+    def inputs(self, transform: Spec, columns: np.ndarray) -> np.ndarray:
+        """The columns that must be measured to have these ascending ones after the transform."""
+        if not TRANSFORMS[transform.name].whole_rows:
+            return columns
+        return np.union1d(columns, self.transformed(transform, columns))
+
+    def columns_read(self, members: Sequence[Member], columns: Sequence[np.ndarray]) -> np.ndarray:
+        """Every column that a model reads, given each member's subset."""
+        pairs = zip(members, columns, strict=True)
+        return np.unique(np.concatenate([self.inputs(m.transform, c) for m, c in pairs]))
+
+    def traits(self, members: Sequence[Member]) -> MemberTraits:
+        margins = np.array([self._gives_margins(m.model) for m in members], dtype=bool)
+        return MemberTraits(margins, any(self._is_balanced(m.model) for m in members))
+
+    def uses_row_space(self, model: Spec, rows: int, columns: int) -> bool:
+        """Whether the model is fitted on fewer, equivalent columns: see `models/row_space.py`."""
         return (
             row_space.pays_off(rows, columns)
             and self.model(model).euclidean
@@ -112,13 +146,13 @@ class Problem:
             and model.get("alpha") != 0  # With no penalty, even rounding error is fitted.
         )
 
-    def gives_margins(self, model: Spec) -> bool:
-        return self.is_balanced(model) or any(
+    def _gives_margins(self, model: Spec) -> bool:
+        return self._is_balanced(model) or any(
             self.model(part).margins or part.get("loss") == "squared"
             for part in self.models_within(model)
         )
 
-    def is_balanced(self, model: Spec) -> bool:
+    def _is_balanced(self, model: Spec) -> bool:
         """Whether it learns from reweighted classes, so that its probabilities are for those."""
         return any(
             part.get("balanced") or getattr(self.own.get(part.name), "class_weight", None)
@@ -131,11 +165,11 @@ class Problem:
             yield from self.models_within(parse_spec(inner))
 
     def check_model(self, spec: Spec) -> None:
-        task = self.table.task
+        target = self.table.target
         for model in self.models_within(spec):
             if model.name not in self.own:
-                MODELS.check(model, task)
-            elif objection := self.model(model).objection(task):
+                MODELS.check(model, target)
+            elif objection := self.model(model).objection(target):
                 raise UserError(f"The model {self.own[model.name]!r} {objection}.")
             else:
                 MODELS.check_options(model, self.model(model))
@@ -144,7 +178,7 @@ class Problem:
         if spec.name in self.own:
             SELECTORS.check_options(spec, self.selector(spec))
         else:
-            SELECTORS.check(spec, self.table.task)
+            SELECTORS.check(spec, self.table.target)
         for part in spec.get("of", ()):
             self.check_selector(parse_spec(part))
         if inner := spec.get("estimator"):
@@ -158,7 +192,14 @@ class Problem:
             self.check_selector(selector)
         for model in design.models:
             self.check_model(model)
-        VOTINGS.check(design.voting, self.table.task)
+        for transform in design.transforms:
+            TRANSFORMS.check(transform, self.table.target)
+            if self.capped and TRANSFORMS[transform.name].whole_rows:
+                raise UserError(
+                    f"The transform {transform} reads every numeric column, so it cannot be "
+                    "used with `max_features`."
+                )
+        VOTINGS.check(design.voting, self.table.target)
         for member in design.members:
             if member.k == "auto" and not self.selector(member.selector).sized:
                 raise UserError(f"The selector {member.selector} has no natural size. Give it a k.")

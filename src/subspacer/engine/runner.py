@@ -1,7 +1,7 @@
 """The coordinator's one loop, the same for inline work, local processes and Dask.
 
-A *plan* is a generator. It yields a list of needs, is resumed with their results, and in the end
-returns a value. Many plans run at once, and a need that two of them share is computed once.
+A *plan* is a generator. It yields a list of jobs, is resumed with their results, and in the end
+returns a value. Many plans run at once, and a job that two of them share is computed once.
 """
 
 import logging
@@ -12,25 +12,21 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.engine.cache import Cache
 from subspacer.engine.costs import Costs
 from subspacer.engine.executors import Workers
-from subspacer.engine.jobs import Need, run_job
+from subspacer.engine.jobs import Job, run_batch
 from subspacer.engine.problem import Problem
-from subspacer.errors import FitError, describe, listing
+from subspacer.errors import OutOfTime, as_fit_error, listing
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
-Plan = Generator[Sequence[Need], list[Any], T]
-
-
-class OutOfTime(FitError):
-    """The deadline came before the plan had finished."""
+Plan = Generator[Sequence[Job], list[Any], T]
 
 
 @dataclass(eq=False)
-class Ticket(Generic[T]):
+class PlanHandle(Generic[T]):
     """A running plan. `seconds` is the time that workers have spent on it."""
 
     plan: Plan[T]
@@ -51,42 +47,42 @@ class Ticket(Generic[T]):
         return self.value  # type: ignore[return-value]
 
 
-def finished(tickets: Sequence[Ticket[T]]) -> list[T]:
+def finished(handles: Sequence[PlanHandle[T]]) -> list[T]:
     """The results of the plans that had the time to end. Any other error is raised."""
-    return [ticket.result() for ticket in tickets if not isinstance(ticket.error, OutOfTime)]
+    return [handle.result() for handle in handles if not isinstance(handle.error, OutOfTime)]
 
 
 class Runner:
     def __init__(self, problem: Problem, workers: Workers, cache: Cache, *, timed: bool) -> None:
         self.problem, self.workers, self.cache = problem, workers, cache
         self.costs = Costs(problem, learn=timed)
-        self._waiting: dict[object, list[tuple[Ticket[Any], int]]] = {}
-        self._jobs: dict[Future[Any], list[Need]] = {}
+        self._waiting: dict[object, list[tuple[PlanHandle[Any], int]]] = {}
+        self._batches: dict[Future[Any], list[Job]] = {}
         self._finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
 
     @property
     def backlog(self) -> int:
-        return len(self._jobs)
+        return len(self._batches)
 
-    def start(self, plan: Plan[T]) -> Ticket[T]:
-        ticket = Ticket(plan)
-        self._advance(ticket, None)
-        return ticket
+    def start(self, plan: Plan[T]) -> PlanHandle[T]:
+        handle = PlanHandle(plan)
+        self._advance(handle, None)
+        return handle
 
     def run(self, plan: Plan[T], deadline: Deadline | None = None) -> T:
         return self.run_all([plan], deadline)[0].result()
 
     def run_all(
         self, plans: Sequence[Plan[T]], deadline: Deadline | None = None
-    ) -> list[Ticket[T]]:
-        tickets = [self.start(plan) for plan in plans]
-        while not all(ticket.done for ticket in tickets):
+    ) -> list[PlanHandle[T]]:
+        handles = [self.start(plan) for plan in plans]
+        while not all(handle.done for handle in handles):
             if not self.step(deadline or Deadline()):
                 self.abandon()
-        return tickets
+        return handles
 
     def step(self, deadline: Deadline) -> bool:
-        """Take in one finished job. False if the deadline came first."""
+        """Take in one finished batch. False if the deadline came first."""
         while True:
             try:
                 future = self._finished.get(timeout=min(deadline.left, 1.0))
@@ -94,80 +90,78 @@ class Runner:
             except queue.Empty:
                 if deadline.passed:
                     return False
-        if needs := self._jobs.pop(future, None):
+        if jobs := self._batches.pop(future, None):
             try:
                 results = future.result()
             except Exception as error:
-                names = listing(dict.fromkeys(need.spec for need in needs), 3)
+                names = listing(dict.fromkeys(job.spec for job in jobs), 3)
                 lost = (self.workers.timeout or 0.0) * isinstance(error, TimeoutError)
-                failure = FitError(f"{names}: {describe(error)}")
-                failure.__cause__ = error
-                results = [(failure, lost)] * len(needs)
-            self._deliver(needs, results)
+                results = [(as_fit_error(error, names), lost)] * len(jobs)
+            self._deliver(jobs, results)
         return True
 
     def abandon(self) -> None:
         """End every running plan with `OutOfTime`."""
         self.workers.abandon()
         for waiters in self._waiting.values():
-            for ticket, _ in waiters:
-                if not ticket.done:
-                    ticket.done, ticket.error = True, OutOfTime("the time ran out")
+            for handle, _ in waiters:
+                if not handle.done:
+                    handle.done, handle.error = True, OutOfTime()
         self._waiting.clear()
-        self._jobs.clear()
+        self._batches.clear()
 
     def _drop_unwanted(self) -> None:
-        """Cancel the waiting jobs of failed plans: a fit that hung would hang on each fold."""
-        for future, needs in list(self._jobs.items()):
-            waiters = (waiter for need in needs for waiter in self._waiting[need.key or need])
-            if all(ticket.done for ticket, _ in waiters) and future.cancel():
-                for need in self._jobs.pop(future):
-                    del self._waiting[need.key or need]
+        """Cancel the waiting batches of failed plans: a fit that hung would hang on each fold."""
+        for future, jobs in list(self._batches.items()):
+            waiters = (waiter for job in jobs for waiter in self._waiting[job.key or job])
+            if all(handle.done for handle, _ in waiters) and future.cancel():
+                for job in self._batches.pop(future):
+                    del self._waiting[job.key or job]
 
-    def _deliver(self, needs: list[Need], results: list[tuple[Any, float]]) -> None:
-        pairs = list(zip(needs, results, strict=True))
+    def _deliver(self, jobs: list[Job], results: list[tuple[Any, float]]) -> None:
+        pairs = list(zip(jobs, results, strict=True))
         self.cache.put({n.key: r for n, (r, _) in pairs if n.key and not isinstance(r, Exception)})
-        for need, (result, seconds) in pairs:
+        for job, (result, seconds) in pairs:
             if seconds:
-                self.costs.observe(need, seconds)
-            waiters = self._waiting.pop(need.key or need)
+                self.costs.observe(job, seconds)
+            waiters = self._waiting.pop(job.key or job)
             waiters[0][0].seconds += seconds
-            for ticket, place in waiters:
-                ticket.results[place] = result
-                ticket.awaited -= 1
-                if ticket.done:
+            for handle, place in waiters:
+                handle.results[place] = result
+                handle.awaited -= 1
+                if handle.done:
                     continue
                 if isinstance(result, Exception):
-                    ticket.fail(result)
+                    handle.fail(result)
                     self._drop_unwanted()
-                elif not ticket.awaited:
-                    self._advance(ticket, ticket.results)
+                elif not handle.awaited:
+                    self._advance(handle, handle.results)
 
-    def _advance(self, ticket: Ticket[Any], results: Any) -> None:
+    def _advance(self, handle: PlanHandle[Any], results: Any) -> None:
         while True:
             try:
-                needs = ticket.plan.send(results)
+                jobs = handle.plan.send(results)
             except StopIteration as stop:
-                ticket.done, ticket.value = True, stop.value
+                handle.done, handle.value = True, stop.value
                 return
             except Exception as error:
-                ticket.fail(error)
+                handle.fail(error)
                 return
-            results = [self.cache.get(need.key) if need.key else None for need in needs]
+            results = [self.cache.get(job.key) if job.key else None for job in jobs]
             if missing := [place for place, result in enumerate(results) if result is None]:
-                ticket.results, ticket.awaited = results, len(missing)
-                self._submit(ticket, [(place, needs[place]) for place in missing])
+                handle.results, handle.awaited = results, len(missing)
+                self._submit(handle, [(place, jobs[place]) for place in missing])
                 return
 
-    def _submit(self, ticket: Ticket[Any], missing: list[tuple[int, Need]]) -> None:
-        """One job per fold and method: few round trips, and a crash takes only its own along."""
-        jobs = defaultdict(list)
-        for place, need in missing:
-            name = need.key or need
+    def _submit(self, handle: PlanHandle[Any], missing: list[tuple[int, Job]]) -> None:
+        """One batch per fold and method: few round trips, and a crash takes only its own along."""
+        batches = defaultdict(list)
+        for place, job in missing:
+            name = job.key or job
             if name not in self._waiting:
-                jobs[(need.fold.key, need.spec) if need.key else need].append(need)
-            self._waiting.setdefault(name, []).append((ticket, place))
-        for needs in jobs.values():
-            future = self.workers.submit(run_job, needs)
-            self._jobs[future] = needs
+                batches[(job.fold.key, job.spec) if job.key else job].append(job)
+            self._waiting.setdefault(name, []).append((handle, place))
+        for jobs in batches.values():
+            future = self.workers.submit(run_batch, jobs)
+            self._batches[future] = jobs
             future.add_done_callback(self._finished.put)

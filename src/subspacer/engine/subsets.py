@@ -9,6 +9,7 @@ from subspacer.design import Member, Spec
 from subspacer.engine.jobs import Predict, Rank
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
+from subspacer.records import Trial
 from subspacer.selectors.composite import Ranking
 
 
@@ -17,7 +18,7 @@ def ranking_spec(problem: Problem, member: Member) -> Spec | None:
     wants_all = member.k == "all" or (isinstance(member.k, int) and member.k >= problem.width)
     if wants_all and not problem.capped:
         return None
-    return problem.sized(member.selector) if member.k == "auto" else member.selector
+    return problem.sized(member.ranking) if member.k == "auto" else member.ranking
 
 
 def rankings(selectors: Sequence[Spec], folds: Sequence[Fold]) -> Plan[list[dict[Spec, Ranking]]]:
@@ -58,11 +59,11 @@ def _within(chosen: list[np.ndarray], cap: int) -> list[np.ndarray]:
     return [subset[np.isin(subset, admitted)] for subset in chosen]
 
 
-def _need(problem: Problem, fold: Fold, model: Spec, ranked: np.ndarray) -> Predict:
+def _job(problem: Problem, fold: Fold, model: Spec, ranked: np.ndarray) -> Predict:
     if not len(ranked):
         return Predict(fold, Spec("dummy"), np.zeros(1, dtype=np.int32))
     # Sorted, selectors that agree share a fit. Ranked, nested subsets share inner products.
-    turned = problem.turns(model, len(fold.train), len(ranked))
+    turned = problem.uses_row_space(model, len(fold.train), len(ranked))
     return Predict(fold, model, ranked if turned else np.sort(ranked))
 
 
@@ -77,10 +78,18 @@ def predictions(
     A member that has no column on a fold predicts as if by chance there.
     """
     results = yield [
-        _need(problem, fold, member.model, columns[number])
+        _job(problem, fold, member.fitting, columns[number])
         for number, member in enumerate(members)
         for fold, columns in zip(folds, chosen, strict=True)
     ]
     outputs = np.concatenate([output for output, _ in results])
     rounds = np.concatenate([rounds for _, rounds in results]).reshape(len(members), -1)
     return outputs.reshape(len(members), -1, outputs.shape[1]), rounds.mean(axis=1)
+
+
+def columns_of(problem: Problem, trial: Trial) -> list[np.ndarray]:
+    """Each member's subset in the fit on all rows."""
+    every = np.arange(problem.width)
+    return [
+        every if chosen.columns is None else np.array(chosen.columns) for chosen in trial.members
+    ]

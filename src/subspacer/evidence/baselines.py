@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.data.folds import Fold, make_folds, set_aside
 from subspacer.design import Design, K, Member, Spec
-from subspacer.engine.arena import Arena
+from subspacer.engine.cross_validation import CrossValidator
+from subspacer.engine.ensembles import evaluate, predict
 from subspacer.engine.jobs import Predict
+from subspacer.engine.members import member_results
 from subspacer.engine.problem import Problem
-from subspacer.engine.runner import OutOfTime, Plan, Runner, Ticket
-from subspacer.engine.scoring import Predictions
+from subspacer.engine.runner import Plan, PlanHandle, Runner
+from subspacer.errors import OutOfTime
 from subspacer.evidence.estimate import OuterFold
 from subspacer.metrics import named_metric
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.records import Trial
 from subspacer.sampling import size_with_enough_rare_rows
+from subspacer.targets.outputs import Predictions
 
 MOST_BOOSTED_COLUMNS = 500  # Beyond this, trees get the best ones by the F test.
 TUNING_FOLDS, MOST_TUNING_ROWS = 3, 5000
@@ -26,7 +29,7 @@ FITS_TO_TUNE = 3
 _EARLY_STOPPED = Spec.of(
     "lightgbm", learning_rate=0.12, leaves=16, features=0.7, leaf=10, rounds="auto"
 )
-Results = dict[OuterFold, Ticket[Predictions]]
+Results = dict[OuterFold, PlanHandle[Predictions]]
 
 
 @dataclass(frozen=True)
@@ -75,40 +78,42 @@ def run_baseline(
     tuning = seconds(min(rows, MOST_TUNING_ROWS), FITS_TO_TUNE * (len(baseline.ladder) > 1))
     thorough = rows < EARLY_STOPPING_ROWS and refitting + TUNING_FOLDS * tuning < deadline.left
     plans = [_tuned_and_scored(problem, baseline, one, thorough) for one in outer]
-    if refitting + tuning > deadline.left + 1:
+    if not deadline.allows(refitting + tuning):
         late = OutOfTime("it would take too long")
-        return {o: Ticket(p, done=True, error=late) for o, p in zip(outer, plans, strict=True)}
-    tickets = runner.run_all(plans, deadline.earlier(-1 - refitting - tuning))
-    return dict(zip(outer, tickets, strict=True))
+        return {o: PlanHandle(p, done=True, error=late) for o, p in zip(outer, plans, strict=True)}
+    handles = runner.run_all(plans, deadline.with_grace)
+    return dict(zip(outer, handles, strict=True))
 
 
 def _tuned_and_scored(
     problem: Problem, baseline: Baseline, outer: OuterFold, thorough: bool
 ) -> Plan[Predictions]:
     table, rows = problem.table, outer.fold.train
-    size = size_with_enough_rare_rows(table.task.strata(table.y[rows]), MOST_TUNING_ROWS)
+    size = size_with_enough_rare_rows(table.target.strata(table.y[rows]), MOST_TUNING_ROWS)
     some = rows if size == len(rows) else set_aside(table, rows, size, problem.seed).train
     folds = make_folds(table, some, TUNING_FOLDS, 1, problem.seed)
-    arena = Arena(problem, folds if thorough else folds[-1:], Fold.whole(rows))
-    member = baseline.usual if len(baseline.ladder) == 1 else (yield from _tuned(arena, baseline))
-    trial = yield from arena.evaluate(Trial(Design((member,), Spec("soft")), "fixed"), scored=False)
+    validator = CrossValidator(problem, folds if thorough else folds[-1:], Fold.whole(rows))
+    member = (
+        baseline.usual if len(baseline.ladder) == 1 else (yield from _tuned(validator, baseline))
+    )
+    trial = yield from evaluate(
+        validator, Trial(Design((member,), Spec("soft")), "fixed"), scored=False
+    )
     parts = []
     for refit in outer.refits:
-        parts.append((yield from arena.predict(trial, refit)))
+        parts.append((yield from predict(validator, trial, refit)))
     return outer.in_order(parts)
 
 
-def _tuned(arena: Arena, baseline: Baseline) -> Plan[Member]:
+def _tuned(validator: CrossValidator, baseline: Baseline) -> Plan[Member]:
     """Walk along the ladder for as long as log loss or squared error falls."""
-    metric = named_metric("neg_log_loss" if arena.task.classes else "neg_mean_squared_error")
+    smooth = replace(validator.target, chosen_metric=named_metric(validator.target.smooth_scoring))
 
     def merit(rung: int) -> Plan[float]:
         if not 0 <= rung < len(baseline.ladder):
             return -np.inf
-        (standing,) = (yield from arena.standings([baseline.ladder[rung]])).values()
-        assert metric.function
-        output = standing.output if arena.task.classes else standing.output[:, 0]
-        return metric.function(arena.y, output, arena.weights)
+        (result,) = (yield from member_results(validator, [baseline.ladder[rung]])).values()
+        return smooth.score(validator.y, result.output, validator.weights)
 
     rung, best = baseline.start, (yield from merit(baseline.start))
     for step in (-1, 1):

@@ -6,22 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subspacer.clock import Deadline
+from subspacer.budget import READING_RIVALS, Deadline, SearchLimits
 from subspacer.data.folds import ENOUGH_EVENTS, Fold, events, most_folds
 from subspacer.design import Design
-from subspacer.engine.arena import Arena
+from subspacer.engine.cross_validation import CrossValidator
+from subspacer.engine.ensembles import cross_predict, predict
+from subspacer.engine.members import member_results
 from subspacer.engine.runner import Plan, Runner
-from subspacer.engine.scoring import Predictions, Scorer
+from subspacer.engine.scoring import Scorer
 from subspacer.errors import FitError, UserError, describe
 from subspacer.evidence.intervals import Resampled, draws, interval
 from subspacer.records import Estimate, Trial
+from subspacer.targets.outputs import Predictions
 from subspacer.voting.combining import combine, learn
 
 logger = logging.getLogger(__name__)
 # Outer folds share most of their training rows, so their errors move together, and resampling
 # rows understates the spread. Its variance is about half the true one on noise.
 NESTED_WIDENING = 2**0.5
-HELD_OUT_PERIODS = 4
+FEWEST_OUTER_FOLDS, HELD_OUT_PERIODS = 2, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +39,9 @@ class OuterFold:
     fold: Fold
     refits: Sequence[Fold]
 
-    def predict(self, arena: Arena, trial: Trial, runner: Runner) -> Predictions:
-        tickets = runner.run_all([arena.predict(trial, refit) for refit in self.refits])
-        return self.in_order([ticket.result() for ticket in tickets])
+    def predict(self, validator: CrossValidator, trial: Trial, runner: Runner) -> Predictions:
+        handles = runner.run_all([predict(validator, trial, refit) for refit in self.refits])
+        return self.in_order([handle.result() for handle in handles])
 
     def in_order(self, parts: Sequence[Predictions]) -> Predictions:
         rows = np.concatenate([refit.test for refit in self.refits])
@@ -82,10 +85,10 @@ def _evaluation(
 
 
 def nested(
-    arena: Arena,
+    validator: CrossValidator,
     runner: Runner,
     outer: Sequence[OuterFold],
-    search: Callable[[Fold, Deadline], tuple[Arena, Trial]],
+    search: Callable[[Fold, SearchLimits], tuple[CrossValidator, Trial]],
     deadline: Deadline,
     refit_seconds: float,
 ) -> tuple[Evaluation, list[str]]:
@@ -96,14 +99,13 @@ def nested(
     done: dict[OuterFold, Predictions] = {}
     failures = []
     for number, one in enumerate(outer):
-        if deadline.earlier(-0.5).passed and len(done) >= 2:
+        if deadline.with_grace.passed and len(done) >= FEWEST_OUTER_FOLDS:
             break
-        if most_folds(arena.table, one.fold.train) < 2:  # As the first fold in time may have.
+        if most_folds(validator.table, one.fold.train) < 2:  # As the first fold in time may have.
             continue
-        share = deadline.share(0.85 / (len(outer) - number))
+        limits = SearchLimits.in_outer_fold(deadline, len(outer) - number, refit_seconds)
         try:
-            inner, winner = search(one.fold, share.earlier(min(refit_seconds, share.left / 3)))
-            done[one] = one.predict(inner, winner, runner)
+            done[one] = one.predict(*search(one.fold, limits), runner)
         except (FitError, UserError) as error:
             logger.warning("Outer fold %d failed", number, exc_info=True)
             failures.append(describe(error))
@@ -111,24 +113,28 @@ def nested(
         raise FitError(failures[-1] if failures else "the outer folds have too few rows to search")
     some = f"{len(done)} of the " * (len(done) < len(outer))
     words = "nested", f"the whole search was repeated inside {some}{len(outer)} outer folds"
-    scorer, predicted = Scorer(arena.table, [one.fold for one in done]), [*done.values()]
-    found = _evaluation(words, [*done], scorer, Predictions.joined(predicted), arena.problem.seed)
+    scorer, predicted = Scorer(validator.table, [one.fold for one in done]), [*done.values()]
+    found = _evaluation(
+        words, [*done], scorer, Predictions.joined(predicted), validator.problem.seed
+    )
     return replace(found, widening=NESTED_WIDENING), failures
 
 
-def holdout(arena: Arena, runner: Runner, winner: Trial, outer: OuterFold) -> Evaluation:
-    table, fold, periods = arena.table, outer.fold, 1
+def holdout(
+    validator: CrossValidator, runner: Runner, winner: Trial, outer: OuterFold
+) -> Evaluation:
+    table, fold, periods = validator.table, outer.fold, 1
     if table.times is not None:  # Several, to see how much the score drifts.
         rare = events(table, fold.test).sum() or len(fold.test)
         periods = int(np.clip(rare // ENOUGH_EVENTS, 1, HELD_OUT_PERIODS))
     scorer = Scorer(table, [Fold(fold.train, rows) for rows in np.array_split(fold.test, periods)])
     words = "holdout", f"scored on {len(fold.test):,} rows that the search never saw"
-    predicted = outer.predict(arena, winner, runner)
-    return _evaluation(words, [outer], scorer, predicted, arena.problem.seed)
+    predicted = outer.predict(validator, winner, runner)
+    return _evaluation(words, [outer], scorer, predicted, validator.problem.seed)
 
 
 def bootstrap(
-    arena: Arena,
+    validator: CrossValidator,
     outer: Sequence[OuterFold],
     rivals: Sequence[Trial],
     pool: Design | None,
@@ -137,30 +143,31 @@ def bootstrap(
     """Bootstrap bias correction: choose again on the drawn rows, and score on the others.
 
     The choice is among the rivals, and the `pool` with its weights and threshold learned anew.
-    `outer` are the arena's first folds.
+    `outer` are the validator's first folds.
     """
-    problem, scorer = arena.problem, Scorer(arena.table, [one.fold for one in outer])
-    first_repeat, reading = slice(len(scorer.rows)), deadline.share(0.3)
+    problem, scorer = validator.problem, Scorer(validator.table, [one.fold for one in outer])
+    first_repeat, reading = slice(len(scorer.rows)), deadline.slot(READING_RIVALS)
     candidates: list[Predictions] = []
     for trial in rivals:
         if len(candidates) >= 5 and reading.passed:
             break
-        candidates.append((yield from arena.out_of_fold(trial))[first_repeat])
+        candidates.append((yield from cross_predict(validator, trial))[first_repeat])
     if pool:
-        standings = yield from arena.standings(pool.members)
-        outputs = np.stack([standing.output for standing in standings.values()])
-        ballots, traits = arena.ballots(outputs).at(first_repeat), arena.traits(list(standings))
+        results = yield from member_results(validator, pool.members)
+        outputs = np.stack([result.output for result in results.values()])
+        held, traits = (
+            validator.out_of_fold(outputs).at(first_repeat),
+            validator.problem.traits(list(results)),
+        )
     scores, left_out = [], []
     fixed = [scorer.of_resamples(candidate) for candidate in candidates]
     for counts in draws(scorer, problem.seed, deadline):
         contenders = list(fixed)
         if pool:
-            drawn = ballots.at(counts > 0)
+            drawn = held.at(counts > 0)
             drawn = replace(drawn, weights=drawn.shares * counts[counts > 0])
             combiner = learn(pool.voting, drawn, traits, problem.calibrate)
-            output = combine(combiner, ballots)
-            pooled = Predictions(output, arena.task.decide(output, combiner.threshold))
-            contenders.append(scorer.of_resamples(pooled))
+            contenders.append(scorer.of_resamples(combine(combiner, held)))
         merits = np.nan_to_num([score(counts) for score in contenders], nan=-np.inf)
         left_out.append(counts == 0)
         scores.append(contenders[int(merits.argmax())](left_out[-1]))
@@ -168,8 +175,8 @@ def bootstrap(
     # chosen one's lead over a fixed candidate is added to that candidate's score on all rows.
     anchor = Resampled.of(scorer, candidates[0], left_out)
     if not np.isfinite(leads := np.array(scores) - anchor.resamples).any():
-        raise FitError(f"{arena.task.scoring} is undefined on the held-out rows")
-    metric = arena.task.metric
+        raise FitError(f"{validator.target.metric.name} is undefined on the held-out rows")
+    metric = validator.target.metric
     score = float(
         np.clip(anchor.score + leads[np.isfinite(leads)].mean(), metric.worst, metric.best)
     )

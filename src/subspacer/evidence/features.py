@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.data.table import Table
-from subspacer.engine.arena import Arena
+from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.runner import Runner
-from subspacer.engine.subsets import rankings, subsets
+from subspacer.engine.subsets import columns_of, rankings, subsets
 from subspacer.evidence import importance
 from subspacer.evidence.stability import LEAST_FREQUENCY, Stability, stability_index
 from subspacer.records import Trial
@@ -23,7 +23,7 @@ MOST_RANKED_SELECTORS = 6
 
 
 def feature_table(
-    arena: Arena,
+    validator: CrossValidator,
     runner: Runner,
     winner: Trial,
     stability: Stability | None,
@@ -33,15 +33,17 @@ def feature_table(
     """The table, best supported column first, and the stability index of the winner's subsets.
 
     `importances` is asked for those of the winner's best supported columns.
+    `deadline` is for the selectors' ranks on all rows.
     """
     assert winner.combiner
-    table, width = arena.table, arena.problem.width
+    table, width = validator.table, validator.problem.width
     members = [chosen.member for chosen in winner.members]
-    by_fold = runner.run(subsets(arena.problem, members, arena.folds))
-    unions = [np.unique(np.concatenate(columns)) for columns in by_fold]
+    by_fold = runner.run(subsets(validator.problem, members, validator.folds))
+    unions = [validator.problem.columns_read(members, columns) for columns in by_fold]
     vote = np.zeros(width)
-    for chosen, weight in zip(winner.members, winner.combiner.weights, strict=True):
-        vote[slice(None) if chosen.columns is None else list(chosen.columns)] += weight
+    final = columns_of(validator.problem, winner)
+    for member, columns, weight in zip(members, final, winner.combiner.weights, strict=True):
+        vote[validator.problem.inputs(member.transform, columns)] += weight
     frame = pd.DataFrame(
         {
             "feature": table.names,
@@ -54,7 +56,7 @@ def feature_table(
         }
     )
     frame["importance"] = np.nan
-    frame = frame.assign(**_ranks(arena, runner, winner, deadline.share(0.3)))
+    frame = frame.assign(**_ranks(validator, runner, winner, deadline))
     leading = ["stable", "frequency", "vote_share", "fold_frequency"]
     best_rank = frame.filter(regex="^(rank) ").min(axis=1)
     frame = frame.loc[best_rank.sort_values(kind="stable").index]
@@ -70,17 +72,17 @@ def feature_table(
     return frame.reset_index(drop=True), stability_index(unions, width)
 
 
-def _ranks(arena: Arena, runner: Runner, winner: Trial, deadline: Deadline) -> dict[str, Any]:
-    selectors = list(dict.fromkeys(c.member.selector for c in winner.members))[
+def _ranks(
+    validator: CrossValidator, runner: Runner, winner: Trial, deadline: Deadline
+) -> dict[str, Any]:
+    selectors = list(dict.fromkeys(c.member.ranking for c in winner.members))[
         :MOST_RANKED_SELECTORS
     ]
-    plans = [rankings([selector], [arena.whole]) for selector in selectors]
+    plans = [rankings([selector], [validator.whole]) for selector in selectors]
     columns: dict[str, Any] = {}
-    for selector, ticket in zip(
-        selectors, runner.run_all(plans, deadline.earlier(-0.3)), strict=True
-    ):
-        if ticket.value:
-            ranking = ticket.value[0][selector]
+    for selector, handle in zip(selectors, runner.run_all(plans, deadline.with_grace), strict=True):
+        if handle.value:
+            ranking = handle.value[0][selector]
             place = np.argsort(ranking.order)
             unique = [other.name for other in selectors].count(selector.name) == 1
             columns[f"rank {selector.name if unique else selector}"] = place + 1
@@ -94,8 +96,8 @@ def _ranks(arena: Arena, runner: Runner, winner: Trial, deadline: Deadline) -> d
 def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
     """Each column's direction of effect, taken alone, and the columns that could replace it."""
     most = max(100, min(5000, 20_000_000 // len(table.columns)))
-    rows = sample_rows(table.task.strata(table.y), most)[0]
-    values, task, weights = table.values[rows], table.task, table.weights_at(rows)
+    rows = sample_rows(table.target.strata(table.y), most)[0]
+    values, target, weights = table.values[rows], table.target, table.weights_at(rows)
     shares = np.ones(len(rows)) if weights is None else weights / weights.mean()
     if (gaps := np.isnan(values)).any():
         values = np.where(
@@ -103,8 +105,7 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
         )
     ordered = table.kinds != "categorical"
     scaled = standardised(values, shares) * ordered
-    ideal = task.ideal(table.y[rows])
-    targets = standardised(ideal[:, [task.positive]] if task.binary else ideal, shares)
+    targets = standardised(target.contrasts(table.y[rows]), shares)
     effects = (scaled[:, columns].T * shares) @ targets
     correlations = abs((scaled[:, columns].T * shares) @ scaled) / len(rows)
 
@@ -119,11 +120,11 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
                 return ""
             level, code = by_level.stack().idxmax()
             name = table.columns[column].levels[int(level)]
-            return f"{name}: {_more_of(table, int(code))}"
+            return f"{name}: {target.more_of(int(code))}"
         less, more = ("earlier", "later") if table.kinds[column] == "date" else ("lower", "higher")
         if effects.shape[1] == 1 and effects[number, 0] < 0:
-            return f"{less}: {_more_of(table, 0)}"
-        return f"{more}: {_more_of(table, int(effects[number].argmax()))}"
+            return f"{less}: {target.more_of(0)}"
+        return f"{more}: {target.more_of(int(effects[number].argmax()))}"
 
     def stand_ins(number: int, column: int) -> str:
         close = np.flatnonzero(correlations[number] >= STAND_IN_CORRELATION)
@@ -132,10 +133,3 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
 
     described = [(direction(*pair), stand_ins(*pair)) for pair in enumerate(columns)]
     return pd.DataFrame(described, columns=["direction", "stand_ins"], index=columns)
-
-
-def _more_of(table: Table, code: int) -> str:
-    task = table.task
-    if not task.classes:
-        return f"higher {table.target}"
-    return f"more often {task.classes[task.positive if task.binary else code]}"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.data.folds import units
-from subspacer.engine.scoring import Predictions, Scorer
+from subspacer.engine.scoring import Scorer
 from subspacer.errors import FitError
 from subspacer.records import Comparison
+from subspacer.targets.outputs import Predictions
 
 DRAWS, FEWEST_DRAWS = 200, 30
 
@@ -49,7 +50,7 @@ class Resampled:
 def _margin(scorer: Scorer, found: Resampled, widening: float, *, next_fold: bool) -> float:
     resamples, folds = (a[np.isfinite(a)] for a in (found.resamples, found.folds))
     if np.isnan(found.score) or not len(resamples):
-        raise FitError(f"{scorer.task.scoring} is undefined on the held-out rows")
+        raise FitError(f"{scorer.target.metric.name} is undefined on the held-out rows")
     error = resamples.std()
     margin = stdtrit(max(units(scorer.table, scorer.rows).max(), 3), 0.975) * widening * error
     if not scorer.in_time or len(folds) < 2:
@@ -59,20 +60,12 @@ def _margin(scorer: Scorer, found: Resampled, widening: float, *, next_fold: boo
     return float(np.hypot(margin, stdtrit(max(len(folds) - 1, 4), 0.975) * drift**0.5))
 
 
-def _fewest_units(scorer: Scorer) -> int:
-    """What limits a rate's precision: the rarest class, where classes weigh alike."""
-    unit = units(scorer.table, scorer.rows)
-    if not (scorer.task.binary and scorer.task.metric.rare_class_matters):
-        return int(unit.max() + 1)
-    return min(len(np.unique(unit[scorer.y == code])) for code in np.unique(scorer.y))
-
-
 def interval(scorer: Scorer, found: Resampled, widening: float = 1.0) -> tuple[float, float]:
     """Within the metric's bounds, and longer on the side away from the nearer one.
 
     A lucky score near a bound resamples to less spread than its true value has.
     """
-    metric, score = scorer.task.metric, found.score
+    metric, score = scorer.target.metric, found.score
     below = above = margin = _margin(scorer, found, widening, next_fold=True)
     if np.isfinite(span := metric.best - metric.worst):
         share, reach = (score - metric.worst) / span, margin / span
@@ -83,7 +76,9 @@ def interval(scorer: Scorer, found: Resampled, widening: float = 1.0) -> tuple[f
             above = max(above, span * ((centre + half) / (1 + pull) - share))
         # A flawless run has no spread at all, but the rule of three still applies. A misplaced
         # row loses half its pairs in an AUC.
-        least = (1.5 if metric.folds == "apart" else 3) / _fewest_units(scorer)
+        least = (1.5 if metric.folds == "apart" else 3) / scorer.target.rarest_count(
+            scorer.y, units(scorer.table, scorer.rows)
+        )
         below, above = max(below, least), max(above, least)
     elif np.isfinite(metric.best) and (loss := metric.best - score) > 0:
         below = max(margin, loss * np.expm1(min(margin / loss, 1.5)))
@@ -98,13 +93,3 @@ def compare(scorer: Scorer, ours: Resampled, theirs: Resampled, widening: float)
         return Comparison(lead.score, low - theirs.score, high - theirs.score)
     margin = _margin(scorer, lead, widening, next_fold=False)
     return Comparison(lead.score, lead.score - margin, lead.score + margin)
-
-
-def has_heavy_tails(scorer: Scorer, predicted: Predictions) -> bool:
-    """Whether a few rows carry most of the error, so that resamples understate its spread."""
-    if scorer.task.classes:
-        return False
-    errors = abs(scorer.y - predicted.output[:, 0])
-    squares = (errors / (errors.max() or 1)) ** 2
-    # How many rows the sum is worth: a third of them where errors are normal.
-    return bool(0 < squares.sum() ** 2 < (squares**2).sum() * min(len(errors) / 10, 100))

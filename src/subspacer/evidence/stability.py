@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from subspacer.clock import Deadline
+from subspacer.budget import Deadline
 from subspacer.data.folds import Fold, shuffled_units
 from subspacer.design import Spec
-from subspacer.engine.jobs import Need
+from subspacer.engine.fold_worker import FoldWorker
+from subspacer.engine.jobs import Job
 from subspacer.engine.problem import Problem
-from subspacer.engine.runner import OutOfTime, Plan, Runner, finished
-from subspacer.engine.workbench import Workbench
+from subspacer.engine.runner import Plan, Runner, finished
+from subspacer.errors import OutOfTime
 from subspacer.evidence.decoys import with_decoys
 from subspacer.files import digest
 from subspacer.sampling import sample_rows
@@ -56,7 +57,7 @@ def _copies(problem: Problem) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class _Halves(Need):
+class _Halves(Job):
     """How often each column and decoy is among the best, over some half-samples of the fold."""
 
     first: int
@@ -65,16 +66,16 @@ class _Halves(Need):
     def key(self) -> str:
         return digest("halves", self.fold.train_key, self.spec, self.first)
 
-    def compute(self, bench: Workbench) -> tuple[np.ndarray]:
-        seed = bench.problem.seed
+    def compute(self, worker: FoldWorker) -> tuple[np.ndarray]:
+        seed = worker.problem.seed
 
         def make() -> Problem:
             return Problem(
-                with_decoys(bench.table, self.fold.train, _copies(bench.problem), seed), seed
+                with_decoys(worker.table, self.fold.train, _copies(worker.problem), seed), seed
             )
 
-        problem = bench.remembered(("decoys", self.fold.train_key), make)
-        decoyed, rows = Workbench(problem), np.arange(len(self.fold.train))
+        problem = worker.remembered(("decoys", self.fold.train_key), make)
+        decoyed, rows = FoldWorker(problem), np.arange(len(self.fold.train))
         counts, best = np.zeros(problem.width), int(np.ceil(problem.width**0.5))
         for pair in range(self.first, self.first + HALVES_PER_JOB, 2):
             random = np.random.default_rng([seed, pair])
@@ -92,23 +93,23 @@ def stable_features(problem: Problem, runner: Runner, deadline: Deadline) -> Sta
     """Raises `OutOfTime` if the time allows too few half-samples to say anything."""
     table, width = problem.table, problem.width
     most = min(MOST_ROWS, max(200, MOST_CELLS // (width * (1 + _copies(problem)))))
-    fold = Fold.whole(sample_rows(table.task.strata(table.y), most, problem.seed)[0])
+    fold = Fold.whole(sample_rows(table.target.strata(table.y), most, problem.seed)[0])
 
-    def halves(need: _Halves) -> Plan[np.ndarray]:
-        return (yield [need])[0][0]
+    def halves(job: _Halves) -> Plan[np.ndarray]:
+        return (yield [job])[0][0]
 
     frequencies: list[np.ndarray] = []
     for judge, count in JUDGES:
-        needs = [_Halves(fold, judge, first) for first in range(0, count, HALVES_PER_JOB)]
+        jobs = [_Halves(fold, judge, first) for first in range(0, count, HALVES_PER_JOB)]
         # The first judge may run a little over: without it there is no list at all.
-        limit = deadline if frequencies else deadline.earlier(-1.0)
+        limit = deadline if frequencies else deadline.with_grace
         # Out of time, those that an earlier run has cached still count.
-        needs = [need for need in needs if not limit.passed or need.key in runner.cache]
-        done = finished(runner.run_all([*map(halves, needs)], limit))
+        jobs = [job for job in jobs if not limit.passed or job.key in runner.cache]
+        done = finished(runner.run_all([*map(halves, jobs)], limit))
         if len(done) * HALVES_PER_JOB >= FEWEST_HALVES:
             frequencies.append(np.mean(done, axis=0) / HALVES_PER_JOB)
     if not frequencies:
-        raise OutOfTime("the time ran out")
+        raise OutOfTime
     return _shortlist(np.max(frequencies, axis=0), problem)
 
 

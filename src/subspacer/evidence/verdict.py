@@ -13,6 +13,7 @@ BASELINE_NAMES = {
     "linear": "a tuned linear model",
     "boosted_trees": "boosted trees",
 }
+NO_ESTIMATE = "There is no estimate. The cross-validation score is optimistic."
 POOL_PREFERRED = (
     "An ensemble of the best members was chosen. A few trials scored higher, but by less than "
     "the noise."
@@ -25,7 +26,7 @@ HEAVY_TAILS = (
 
 def _shown(table: Table, score: float) -> str:
     """Scorers negate a loss, which readers know without the sign."""
-    return readable(abs(score) if table.task.metric.is_loss else score, 3)
+    return readable(abs(score) if table.target.metric.is_loss else score, 3)
 
 
 def _lead(found: Comparison, sign: int = 1) -> str:
@@ -39,7 +40,7 @@ def on_score(
     baselines: Mapping[str, float | None],
     comparisons: Mapping[str, Comparison],
 ) -> list[str]:
-    metric = table.task.metric
+    metric = table.target.metric
     ends = [estimate.low, estimate.high][:: -1 if metric.is_loss else 1]
     what = f"an error ({metric.label}) of" if metric.is_loss else f"{metric.label} of"
     sentences = [

@@ -1,41 +1,38 @@
-"""From a finished trial to a scikit-learn estimator that holds stock objects only."""
+"""From a finished trial to a scikit-learn pipeline that holds stock objects only."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import VotingClassifier, VotingRegressor
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from subspacer import stock
 from subspacer.data.folds import Fold
-from subspacer.design import Spec
+from subspacer.design import NO_TRANSFORM, STANDARD, Member, Spec, View, with_transform
 from subspacer.engine.jobs import Encode, Fit
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
+from subspacer.engine.subsets import columns_of
 from subspacer.export.reader import stock_reader
-from subspacer.records import ChosenMember, Combiner, Trial
-from subspacer.task import UNBOUNDED, Task
-from subspacer.voting.calibration import rescaled
-
-
-def columns_of(problem: Problem, chosen: ChosenMember) -> np.ndarray:
-    return np.arange(problem.width) if chosen.columns is None else np.array(chosen.columns)
+from subspacer.records import ChosenMember, Trial
+from subspacer.stock.functions import compose
+from subspacer.targets import Target
+from subspacer.voting.combining import Vote
 
 
 def features_of(problem: Problem, trial: Trial) -> np.ndarray:
     """Every column that the trial's model reads."""
-    return np.unique(np.concatenate([columns_of(problem, chosen) for chosen in trial.members]))
+    return problem.columns_read([c.member for c in trial.members], columns_of(problem, trial))
 
 
 def final_model(problem: Problem, trial: Trial) -> Plan[Pipeline]:
-    """The trial fitted on all rows. Its steps are `read`, `encode` and `vote`."""
+    """The trial fitted on all rows, behind a step that reads a raw frame."""
     table = problem.table
-    columns = [columns_of(problem, chosen) for chosen in trial.members]
-    core = yield from fit_core(problem, trial, Fold.whole(np.arange(len(table.y))), columns)
+    whole = Fold.whole(np.arange(len(table.y)))
+    core = yield from fit_core(problem, trial, whole, columns_of(problem, trial))
     features = [table.columns[column] for column in features_of(problem, trial)]
     return Pipeline([("read", stock_reader(features, table.na_values)), *core.steps])
 
@@ -43,107 +40,90 @@ def final_model(problem: Problem, trial: Trial) -> Plan[Pipeline]:
 def fit_core(
     problem: Problem, trial: Trial, fold: Fold, columns: Sequence[np.ndarray]
 ) -> Plan[Pipeline]:
-    """An estimator for the table's numbers in the union of `columns`, in ascending order.
+    """The steps from `encode` on, for the table's numbers in the columns that the members read.
 
-    Each scale is encoded once for all its members, and members that agree are fitted once.
+    Each view is encoded once for all its members, and members that agree are fitted once.
     """
     assert trial.combiner
-    union = np.unique(np.concatenate(columns))
+    target, combiner = problem.table.target, trial.combiner
     keys = [
         (_final_spec(chosen), tuple(np.sort(subset).tolist()))
         for chosen, subset in zip(trial.members, columns, strict=True)
     ]
-    fits = list(dict.fromkeys(keys))
-    wanted: defaultdict[str, set[int]] = defaultdict(set)
+    fits, wanted = list(dict.fromkeys(keys)), defaultdict[View, set[int]](set)
     for model, subset in fits:
-        wanted[problem.scale(model)].update(subset)
-    if trial.combiner.passthrough:
-        wanted["standard"].update(union.tolist())
-    scales = {scale: np.array(sorted(subset)) for scale, subset in wanted.items()}
+        wanted[problem.view(model)].update(subset)
+    passed = np.unique(np.concatenate(columns))
+    if combiner.passthrough:
+        wanted[STANDARD].update(passed.tolist())
+    views = {view: np.array(sorted(subset)) for view, subset in wanted.items()}
     results = yield [
         *(Fit(fold, model, np.array(subset)) for model, subset in fits),
-        *(Encode(fold, Spec(scale), subset) for scale, subset in scales.items()),
+        *(Encode(fold, with_transform(Spec(v.scale), v.transform), c) for v, c in views.items()),
     ]
-    encoders, sources, scale_of = [], [], []
-    for (scale, inputs), encoding in zip(scales.items(), results[len(fits) :], strict=True):
-        pick = [stock.take(np.searchsorted(union, inputs))] if len(inputs) < len(union) else []
-        encoders.append(stock.chain(*pick, encoding.transformer))
-        sources += inputs[encoding.sources].tolist()
-        scale_of += [scale] * len(encoding.sources)
-    source_of, scales_of = np.array(sources), np.array(scale_of)
+    read = problem.columns_read([chosen.member for chosen in trial.members], columns)
+    encoder = _Encoder(problem, read, views, results[len(fits) :])
+    fitted, slopes = dict(zip(fits, results, strict=False)), combiner.inverse_temperatures
+    members: dict[object, tuple[str, str, Any]] = {}
+    weights = defaultdict[object, float](float)
+    for number, (chosen, key) in enumerate(zip(trial.members, keys, strict=True)):
+        slope = slopes[number] if slopes else 1.0
+        # Members that are the same vote as one, unless a meta-model has a coefficient for each.
+        same = number if combiner.coef else (key, slope)
+        weights[same] += combiner.weights[number]
+        if same not in members:
+            pick = encoder.pick(problem.view(key[0]), key[1])
+            estimator = _member(target, pick, fitted[key], slope)
+            members[same] = f"member{number}", _described(chosen.member, len(key[1])), estimator
+    vote = Vote(target, replace(combiner, weights=tuple(weights.values())))
+    steps = vote.steps(list(members.values()), encoder.pick(STANDARD, passed))
+    return stock.pin_output(
+        Pipeline([("encode", encoder.step), *steps, *target.final_steps(combiner)])
+    )
 
-    def picks(scale: str, subset: Any) -> Any:
-        return stock.take(np.flatnonzero((scales_of == scale) & np.isin(source_of, subset)))
 
-    members = {
-        key: stock.chain(picks(problem.scale(key[0]), key[1]), fitted)
-        for key, fitted in zip(fits, results, strict=False)
-    }
-    passed = [picks("standard", union)] if trial.combiner.passthrough else []
-    vote = _combined(problem.table.task, trial.combiner, [members[key] for key in keys], passed)
-    if problem.bounds != UNBOUNDED:
-        within = stock.method("clip", *problem.bounds), stock.method("reshape", -1, 1)
-        vote = stock.chain(stock.call(vote.predict), *within, stock.linear_head([[1]], [0]))
-    # By column in memory, so that each member's pick is a quick copy.
-    encode = stock.chain(stock.side_by_side(encoders), stock.call(np.asfortranarray))
-    return Pipeline([("encode", encode), ("vote", vote)])
+class _Encoder:
+    """The step that lays all views side by side, and the way to pick from what it gives."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        read: np.ndarray,
+        views: dict[View, np.ndarray],
+        encodings: list[Any],
+    ) -> None:
+        self._places: dict[View, tuple[int, np.ndarray]] = {}
+        parts, start = [], 0
+        for (view, columns), encoding in zip(views.items(), encodings, strict=True):
+            inputs = problem.inputs(view.transform, columns)
+            pick = [stock.take(np.searchsorted(read, inputs))] if len(inputs) < len(read) else []
+            parts.append(stock.chain(*pick, encoding.transformer))
+            self._places[view] = start, columns[encoding.sources]
+            start += len(encoding.sources)
+        # By column in memory, so that each member's pick is a quick copy.
+        self.step = stock.opaque(
+            stock.chain(stock.side_by_side(parts), stock.call(np.asfortranarray)).transform
+        )
+
+    def pick(self, view: View, columns: Any) -> Any:
+        start, sources = self._places.get(view, (0, np.zeros(0)))
+        return stock.take(start + np.flatnonzero(np.isin(sources, columns)))
+
+
+def _member(target: Target, pick: Any, model: Any, slope: float) -> Pipeline:
+    if slope == 1:
+        return Pipeline([("columns", pick), ("model", model)])
+    holder, shape = target.side_by_side([("model", model, model)])
+    output = stock.opaque(compose(shape, itemgetter(0)))
+    steps = [("columns", pick), ("model", holder), ("output", output)]
+    return Pipeline([*steps, *target.rescale_steps(slope)])
+
+
+def _described(member: Member, count: int) -> str:
+    after = f" after {member.transform}" * (member.transform != NO_TRANSFORM)
+    return f"{member.model} on {count} by {member.selector.name}{after}"
 
 
 def _final_spec(chosen: ChosenMember) -> Spec:
-    model = chosen.member.model
+    model = chosen.member.fitting
     return model.without("rounds").with_defaults(rounds=chosen.rounds) if chosen.rounds else model
-
-
-def _combined(task: Task, combiner: Combiner, members: list[Any], passed: list[Any]) -> Any:
-    """The stock twin of `combine`."""
-    codes, labels = np.arange(task.width), np.array(task.classes)
-    for number, slope in enumerate(combiner.sharpness):
-        if slope != 1:
-            members[number] = rescaled(members[number], codes, slope)
-    if combiner.coef:
-        outputs = [_output(member, task) for member in members]
-        head = stock.linear_head(combiner.coef, combiner.intercept, labels)
-        estimator = stock.chain(stock.side_by_side([*outputs, *passed]), head)
-    else:
-        estimator = _vote(task, combiner, members)
-    if combiner.calibration:
-        estimator = rescaled(estimator, labels, *combiner.calibration)
-    if combiner.threshold is None:
-        return estimator
-    if isinstance(combiner.threshold, tuple):
-        # No stock classifier has a threshold per class, so the last step borrows a `predict`.
-        head = estimator[-1]
-        head.predict = stock.linear_head(head.coef_, np.zeros(task.width), labels).predict
-        return estimator
-    return FixedThresholdClassifier(
-        FrozenEstimator(estimator),
-        threshold=combiner.threshold,
-        pos_label=task.classes[task.positive],
-        response_method="predict_proba",
-    ).fit(np.zeros((2, 1)), labels)
-
-
-def _output(member: Any, task: Task) -> Any:
-    predict = member.predict_proba if task.classes else member.predict
-    return stock.chain(stock.call(predict), stock.method("reshape", -1, task.width))
-
-
-def _vote(task: Task, combiner: Combiner, members: list[Any]) -> Any:
-    shares: dict[Any, float] = defaultdict(float)
-    for member, weight in zip(members, combiner.weights, strict=True):
-        shares[member] += weight
-    named = [(f"member{n}", FrozenEstimator(member)) for n, member in enumerate(shares)]
-    weights = np.array(list(shares.values()))
-    # The members are frozen, so this `fit` only records the labels.
-    if not task.classes:
-        return VotingRegressor(named, weights=weights).fit(np.zeros((1, 1)), [0.0])
-    vote = VotingClassifier(named, voting="hard" if combiner.hard else "soft", weights=weights)
-    vote.fit(np.zeros((task.width, 1)), np.array(task.classes))
-    if not combiner.hard:
-        return vote
-    # Its own `predict` counts votes row by row in Python; this counts them class by class.
-    tallies = [
-        stock.chain(stock.method("__eq__", code), stock.method("dot", weights[:, None]))
-        for code in range(task.width)
-    ]
-    return stock.chain(vote, stock.side_by_side(tallies), stock.largest_of(task.classes))

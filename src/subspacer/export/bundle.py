@@ -11,82 +11,79 @@ from typing import Any
 
 import cloudpickle
 
-from subspacer import stock
-from subspacer.data.columns import Column
+from subspacer.design import Member
 from subspacer.engine.problem import Problem, library_versions
 from subspacer.errors import UserError, describe
 from subspacer.export.assembly import features_of
 from subspacer.export.checks import training_ranges
-from subspacer.export.reader import stock_reader
 from subspacer.files import as_private_as, is_stream, replacing
-from subspacer.records import Trial
+from subspacer.records import Estimate, Trial
+from subspacer.schema import EXPORT_FORMAT, Manifest, MemberSummary
 
-EXPORT_FORMAT = 2
 _ALWAYS_NEEDED = ("scikit-learn", "numpy", "scipy", "pandas")
 
 
-def describe_members(problem: Problem, trial: Trial) -> list[dict[str, Any]]:
-    """Each member with its columns by name; none where the trial stopped before it had any."""
-    if trial.combiner is None:
-        words = (member.words for member in trial.design.members)
-        return [{"selector": s, "k": k, "model": m, "features": []} for s, k, m in words]
-    described = []
-    for chosen, weight in zip(trial.members, trial.combiner.weights, strict=True):
-        member, features = chosen.member, problem.table.named(chosen.columns)
-        described.append(
-            {
-                "selector": member.selector.name,
-                "k": len(features),
-                "model": member.model.name,
-                "features": features,
-                "weight": weight / sum(trial.combiner.weights),
-                "score": chosen.score,
-                "spec": dict(zip(("selector", "k", "model"), member.words, strict=True)),
-            }
+def spec_of(member: Member) -> dict[str, Any]:
+    return dict(zip(("selector", "k", "model", "transform"), member.words, strict=False))
+
+
+def describe_members(problem: Problem, trial: Trial) -> list[MemberSummary]:
+    """Each member with its columns by name; none if the trial did not complete."""
+    weights = trial.combiner.weights if trial.combiner else ()
+    return [
+        MemberSummary(
+            transform=chosen.member.transform.name,
+            selector=chosen.member.selector.name,
+            k=problem.width if chosen.columns is None else len(chosen.columns),
+            model=chosen.member.model.name,
+            features=problem.table.named(chosen.columns),
+            weight=weight / sum(weights),
+            score=chosen.score,
+            spec=spec_of(chosen.member),
         )
-    return described
+        for chosen, weight in zip(trial.members, weights, strict=True)
+    ]
 
 
-def make_manifest(problem: Problem, trial: Trial, details: Mapping[str, Any]) -> dict[str, Any]:
+def make_manifest(
+    problem: Problem, trial: Trial, study: str, data: dict[str, Any], estimate: Estimate | None
+) -> Manifest:
     assert trial.combiner
-    table, task = problem.table, problem.table.task
+    table, target, threshold = problem.table, problem.table.target, trial.combiner.threshold
     models = [m for chosen in trial.members for m in problem.models_within(chosen.member.model)]
     needed = (*_ALWAYS_NEEDED, *(model.name for model in models))
     versions = library_versions()
     features = features_of(problem, trial)
     columns = [table.columns[column] for column in features]
-    return {
-        "format": EXPORT_FORMAT,
-        "subspacer": versions.get("subspacer"),
-        "python": platform.python_version(),
-        "libraries": {n: v for n, v in versions.items() if n.removesuffix("-cpu") in needed},
-        **details,
-        "trial": trial.number,
-        "task": task.kind,
-        "target": table.target,
-        "classes": list(task.classes),
-        "positive_class": task.classes[task.positive] if task.binary else None,
-        "threshold": trial.combiner.threshold,
-        "scoring": task.scoring,
-        "search_score": trial.score,
-        "voting": str(trial.design.voting),
-        "members": describe_members(problem, trial),
-        "features": [column.name for column in columns],
-        "columns": [column.to_json() for column in columns],
-        "ranges": training_ranges(table, features),
-        "headerless": all(isinstance(column.source, int) for column in columns),
-        "width": len(table.columns) + len(table.ignored) + 1,
-        "na_values": list(table.na_values),
-        "holds_training_rows": any(problem.model(model).holds_rows for model in models),
-    }
+    return Manifest(
+        subspacer=versions.get("subspacer"),
+        python=platform.python_version(),
+        libraries={n: v for n, v in versions.items() if n.removesuffix("-cpu") in needed},
+        study=study,
+        data=data,
+        estimate=estimate,
+        trial=trial.number,
+        task=target.kind,
+        target=target.name,
+        classes=list(target.classes),
+        positive_class=target.positive_class,
+        threshold=list(threshold) if isinstance(threshold, tuple) else threshold,
+        scoring=target.metric.name,
+        search_score=trial.score,
+        voting=str(trial.design.voting),
+        members=describe_members(problem, trial),
+        features=[column.name for column in columns],
+        columns=[column.to_json() for column in columns],
+        ranges=training_ranges(table, features),
+        headerless=all(isinstance(column.source, int) for column in columns),
+        width=len(table.columns) + len(table.ignored) + 1,
+        na_values=list(table.na_values),
+        holds_training_rows=any(problem.model(model).holds_rows for model in models),
+    )
 
 
 def manifest_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.json")
-
-
-def manifest_columns(manifest: Mapping[str, Any]) -> list[Column]:
-    return [Column(**column) for column in manifest["columns"]]
 
 
 def manifests_beside(path: Path) -> list[Path]:
@@ -97,8 +94,8 @@ def manifests_beside(path: Path) -> list[Path]:
     return [manifest_path(path), *([targets] if path.is_symlink() and targets.exists() else [])]
 
 
-def save(model: Any, manifest: Mapping[str, Any], path: Path) -> None:
-    text = json.dumps(manifest, ensure_ascii=False, default=str)
+def save(model: Any, manifest: Manifest, path: Path) -> None:
+    text = json.dumps(manifest.model_dump(), ensure_ascii=False, default=str)
     model.manifest_ = text  # A copy inside, for a pickle that travels alone.
     manifests = manifests_beside(path)
     # The model is moved into place first, and nothing is unless all could be written.
@@ -110,7 +107,7 @@ def save(model: Any, manifest: Mapping[str, Any], path: Path) -> None:
 
 
 def load(path: Path) -> tuple[Any, dict[str, Any]]:
-    """The model and its manifest. The versions are checked before the pickle is opened."""
+    """The model and its manifest as stored. Versions are checked before the pickle is opened."""
     if not path.is_file():
         raise UserError(f"There is no model file {path}. `subspacer export -o {path}` writes one.")
     try:
@@ -127,9 +124,6 @@ def load(path: Path) -> tuple[Any, dict[str, Any]]:
             "`subspacer export` writes it anew."
         ) from error
     _check_versions(path, manifest)
-    if manifest["format"] == 1:  # Its reader knew only the spellings that training had seen.
-        model.steps[0] = ("read", stock_reader(manifest_columns(manifest), manifest["na_values"]))
-        stock.pin_output(model)
     return model, manifest
 
 

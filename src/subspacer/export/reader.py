@@ -19,7 +19,7 @@ from subspacer.data.columns import Column
 from subspacer.data.grid import UNNAMED
 from subspacer.data.new_rows import aliases
 from subspacer.export import stock_cells
-from subspacer.export.composing import (
+from subspacer.stock.functions import (
     Function,
     among,
     combine,
@@ -36,7 +36,7 @@ from subspacer.export.composing import (
 
 def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
     """A transformer from a frame or an array to one column of floats per entry of `columns`."""
-    return stock.call(compose(_as_frame, _select(columns), _values(columns, na_values)))
+    return stock.opaque(compose(_as_frame, _select(columns), _values(columns, na_values)))
 
 
 _as_frame = compose(

@@ -18,7 +18,7 @@ import pandas as pd
 
 from subspacer.data import cells
 from subspacer.data.columns import Column
-from subspacer.export.composing import (
+from subspacer.stock.functions import (
     Function,
     among,
     combine,

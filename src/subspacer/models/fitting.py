@@ -74,12 +74,12 @@ def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fi
         fit_weighted(regression, sample.X, sample.targets - shares, sample.weights)
         # Around a half, the logistic curve with slope 4 follows the line.
         head = stock.linear_head(4 * identity, 4 * (shares - 0.5), codes)
-        return Fitted(_then(regression.predict, len(identity), head), regression)
+        return Fitted(_then(regression, "predict", head), regression)
     fitted = _train(model, spec, sample, all_rows)
     if hasattr(fitted.core, "predict_proba"):
         return fitted
     head = stock.linear_head(identity, np.zeros(len(identity)), codes)
-    return replace(fitted, estimator=_then(fitted.core.decision_function, len(identity), head))
+    return replace(fitted, estimator=_then(fitted.core, "decision_function", head))
 
 
 def _target_units(model: Model, y: np.ndarray) -> tuple[float, float]:
@@ -97,19 +97,20 @@ def _fit_values(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fit
     fitted = _train(model, spec, replace(sample, y=(y - shift) / scale), all_rows)
     if not logged and (shift, scale) == (0, 1):
         return fitted
-    estimator = _then(fitted.core.predict, 1, stock.linear_head([[scale]], [shift]))
+    steps = [stock.linear_head([[scale]], [shift])]
     if logged:
         # One wild logarithm would otherwise outweigh every other row's error.
         bounded = stock.call(np.clip, a_min=y.min() - 0.2, a_max=y.max() + 0.2)
-        unlogged = stock.chain(bounded, stock.call(np.exp), stock.linear_head([[1]], [0]))
-        estimator = _then(estimator.predict, 1, unlogged)
-    return replace(fitted, estimator=estimator)
+        unscaled = stock.method("__mul__", scale), stock.method("__add__", shift)
+        steps = [*unscaled, bounded, stock.call(np.exp), stock.linear_head([[1]], [0])]
+    return replace(fitted, estimator=_then(fitted.core, "predict", *steps))
 
 
-def _then(predict: Any, width: int, head: Any) -> Any:
+def _then(model: Any, method: str, *steps: Any) -> Any:
+    """An estimator that passes what the model's `method` gives through these steps."""
     # In 64 bits: XGBoost predicts in 32, too few to carry a large shift.
-    as_columns = stock.method("reshape", -1, width), stock.call(np.asarray, dtype="float64")
-    return stock.chain(stock.call(predict), *as_columns, head)
+    widened = stock.call(np.asarray, dtype="float64")
+    return stock.chain(stock.output_of(model, method), widened, *steps)
 
 
 def _stops_early(model: Model, spec: Spec, sample: Sample) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from subspacer.records import Trial
+from subspacer.schema import Summary, WinnerSummary
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a93a0"
 MAPPED_FEATURES = 40
@@ -97,9 +98,14 @@ def _log_axis(values: Sequence[int]) -> dict[str, Any]:
     )
 
 
-def search_figures(summary: Mapping[str, Any], trials: Sequence[Trial]) -> Iterator[Figure]:
+def _best(summary: Summary) -> WinnerSummary:
+    assert summary.best, "a report needs a winner"
+    return summary.best
+
+
+def search_figures(summary: Summary, trials: Sequence[Trial]) -> Iterator[Figure]:
     done = [trial for trial in trials if trial.score is not None]
-    scores, metric = [trial.score or 0.0 for trial in done], summary["scoring"]
+    scores, metric = [trial.score or 0.0 for trial in done], summary.scoring
     numbers, labels = [t.number for t in done], [_text(t.description, 80) for t in done]
     zoom = _without_disasters(scores)
     yield Figure(
@@ -112,10 +118,10 @@ def search_figures(summary: Mapping[str, Any], trials: Sequence[Trial]) -> Itera
         _axes("trial", metric, yaxis=zoom),
     )
     yield from _choices(done)
-    yield from _members_against_ensemble(summary, trials[summary["best"]["trial"]])
+    yield from _members_against_ensemble(summary, trials[_best(summary).trial])
     yield from _score_by_k(done, summary)
     sizes = [trial.n_features for trial in done]
-    order, lean = np.argsort(sizes, kind="stable"), summary["smallest"]
+    order, lean = np.argsort(sizes, kind="stable"), summary.smallest or _best(summary)
     frontier = np.maximum.accumulate(np.array(scores)[order]).tolist()
     star = {"marker": {"color": ORANGE, "size": 13, "symbol": "star"}}
     yield Figure(
@@ -124,14 +130,14 @@ def search_figures(summary: Mapping[str, Any], trials: Sequence[Trial]) -> Itera
         [
             _dots(sizes, scores, "trial", text=labels),
             _line(sorted(sizes), frontier, "best up to here", shape="hv"),
-            _dots([lean["n_features"]], [lean["score"]], "smallest") | star,
+            _dots([lean.n_features], [lean.score], "smallest") | star,
         ],
         _axes("columns read", metric, _log_axis(sizes), zoom),
     )
 
 
 def _choices(done: Sequence[Trial]) -> Iterator[Figure]:
-    done = [trial for trial in done if trial.origin != "closing"]
+    done = [trial for trial in done if trial.origin != "pool"]
     facets: dict[str, list[Any]] = {
         "model": [t.design.models[0].name for t in done],
         "selector": [t.design.selectors[0].name for t in done],
@@ -164,11 +170,11 @@ def _choices(done: Sequence[Trial]) -> Iterator[Figure]:
         )
 
 
-def _members_against_ensemble(summary: Mapping[str, Any], winner: Trial) -> Iterator[Figure]:
-    families: defaultdict[str, list[float]] = defaultdict(list)
-    for member in summary["best"]["members"]:
+def _members_against_ensemble(summary: Summary, winner: Trial) -> Iterator[Figure]:
+    families: defaultdict[str, list[float | None]] = defaultdict(list)
+    for member in _best(summary).members:
         by = "model" if len(winner.design.models) > 1 else "selector"
-        families[member[by]].append(member["score"])
+        families[getattr(member, by)].append(member.score)
 
     def box(name: str, scores: Any, colour: str) -> dict[str, Any]:
         points = {"boxpoints": "all", "pointpos": 0, "marker": {"color": colour, "size": 5}}
@@ -188,14 +194,14 @@ def _members_against_ensemble(summary: Mapping[str, Any], winner: Trial) -> Iter
         "Members against the ensemble",
         "Blue: each member's mean score alone. Orange: the ensemble fold by fold, and its mean.",
         [*boxes, box("ensemble", winner.fold_scores, ORANGE)],
-        _axes("", summary["scoring"], showlegend=False, shapes=[level]),
+        _axes("", summary.scoring, showlegend=False, shapes=[level]),
     )
 
 
-def _score_by_k(done: Sequence[Trial], summary: Mapping[str, Any]) -> Iterator[Figure]:
+def _score_by_k(done: Sequence[Trial], summary: Summary) -> Iterator[Figure]:
     best: defaultdict[str, dict[int, float]] = defaultdict(dict)
     for chosen in (c for trial in done for c in trial.members if c.score is not None):
-        k = summary["columns"] if chosen.columns is None else len(chosen.columns)
+        k = summary.columns if chosen.columns is None else len(chosen.columns)
         curve = best["all columns" if chosen.columns is None else chosen.member.selector.name]
         curve[k] = max(curve.get(k, -np.inf), chosen.score or 0.0)
     leading = sorted(best, key=lambda name: -len(best[name]))[:6]
@@ -217,7 +223,7 @@ def _score_by_k(done: Sequence[Trial], summary: Mapping[str, Any]) -> Iterator[F
             curves,
             _axes(
                 "k",
-                summary["scoring"],
+                summary.scoring,
                 _log_axis([k for n in leading for k in best[n]]),
                 _without_disasters(scores),
                 showlegend=True,
@@ -225,13 +231,13 @@ def _score_by_k(done: Sequence[Trial], summary: Mapping[str, Any]) -> Iterator[F
         )
 
 
-def feature_map(summary: Mapping[str, Any]) -> Figure:
-    members = sorted(summary["best"]["members"], key=lambda member: -member["weight"])
-    read = set(summary["features"])
-    ranked = [row["feature"] for row in summary["feature_table"] if row["feature"] in read]
-    features = (ranked or summary["features"])[:MAPPED_FEATURES]
-    names = [f"{m['model']}, {m['selector']} {m['k']} ({m['weight']:.0%})" for m in members]
-    held = [set(member["features"]) for member in members]
+def feature_map(summary: Summary) -> Figure:
+    members = sorted(_best(summary).members, key=lambda member: -member.weight)
+    read = set(summary.features)
+    ranked = [row["feature"] for row in summary.feature_table if row["feature"] in read]
+    features = (ranked or summary.features)[:MAPPED_FEATURES]
+    names = [f"{m.model}, {m.selector} {m.k} ({m.weight:.0%})" for m in members]
+    held = [set(member.features) for member in members]
     cells = {
         "type": "heatmap",
         "z": [[int(feature in subset) for feature in features] for subset in held],

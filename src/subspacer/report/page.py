@@ -9,12 +9,13 @@ from subspacer.errors import readable
 from subspacer.files import write_text
 from subspacer.records import Trial
 from subspacer.report import figures
+from subspacer.schema import Summary
 
 SHOWN_FEATURES = 40
 
 
 def write_report(
-    path: Path, summary: Mapping[str, Any], trials: Sequence[Trial], plots: Mapping[str, Any]
+    path: Path, summary: Summary, trials: Sequence[Trial], plots: Mapping[str, Any]
 ) -> None:
     import jinja2
 
@@ -26,8 +27,8 @@ def write_report(
     )
     script = resources.files("plotly") / "package_data" / "plotly.min.js"
     page = environment.get_template("report.html.jinja").render(
-        **summary,
-        feature_rows=summary["feature_table"][:SHOWN_FEATURES],
+        **dict(summary),
+        feature_rows=summary.feature_table[:SHOWN_FEATURES],
         feature_map=figures.feature_map(summary),
         search_figures=list(figures.search_figures(summary, trials)),
         prediction_figures=list(figures.prediction_figures(plots)),

@@ -17,9 +17,9 @@ def leaderboard(trials: Sequence[Trial]) -> list[Trial]:
     latest such pool wins unless it is more than two standard errors behind.
     """
     complete = [trial for trial in trials if trial.score is not None]
-    ranked = sorted(complete, key=lambda trial: (-(trial.score or 0), trial.origin != "closing"))
-    latest = max((trial.number for trial in complete if trial.origin != "closing"), default=-1)
-    pool = next((t for t in ranked if t.origin == "closing" and t.number > latest), None)
+    ranked = sorted(complete, key=lambda trial: (-(trial.score or 0), trial.origin != "pool"))
+    latest = max((trial.number for trial in complete if trial.origin != "pool"), default=-1)
+    pool = next((t for t in ranked if t.origin == "pool" and t.number > latest), None)
     if not pool or len(ranked) < MANY_TRIALS:
         return ranked
     varied = len({model.name for model in pool.design.models}) >= MANY_MODELS

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from subspacer.search.ledger import Ledger, shortfall
+from subspacer.search.history import SearchHistory, shortfall
 from subspacer.search.space import Params, Space
 
 TOLERANCE = 0.1  # A family this far behind the best gets about a third of the best's time.
 
 
-def neighbour(space: Space, ledger: Ledger, random: np.random.Generator) -> Params | None:
+def neighbour(space: Space, history: SearchHistory, random: np.random.Generator) -> Params | None:
     """A change to a good member of a family that is doing well for the time it has had."""
-    if not (families := ledger.families()):
+    if not (families := history.families()):
         return None
     best = max(entries[0].score for entries in families.values())
-    usual = np.mean([ledger.spent[name] for name in families])
+    usual = np.mean([history.spent[name] for name in families])
     merit = np.array(
         [
             (np.exp(-shortfall(entries[0].score, best) / TOLERANCE) + 0.02)
-            / (ledger.spent[name] + 0.1 * usual)
-            / 4 ** min(ledger.failures[name], 8)
+            / (history.spent[name] + 0.1 * usual)
+            / 4 ** min(history.failures[name], 8)
             for name, entries in families.items()
         ]
     )
@@ -27,13 +27,13 @@ def neighbour(space: Space, ledger: Ledger, random: np.random.Generator) -> Para
     if not entry.params or not (params := space.alone(entry.member, entry.params)):
         return None
     for _ in range(random.choice([1, 2, 3], p=[0.4, 0.4, 0.2])):
-        params = _changed(space, params, random, ledger.arena.problem.width)
+        params = _changed(space, params, random, history.validator.problem.width)
     return params
 
 
-def leaner(space: Space, ledger: Ledger, random: np.random.Generator) -> Params | None:
+def leaner(space: Space, history: SearchHistory, random: np.random.Generator) -> Params | None:
     """The best member on fewer columns, which fills in the curve of score against columns."""
-    entry = max(ledger.entries.values(), key=lambda entry: entry.score, default=None)
+    entry = max(history.entries.values(), key=lambda entry: entry.score, default=None)
     if not entry or not entry.params or not (params := space.alone(entry.member, entry.params)):
         return None
     k = space.nearest("k_high", params["k_high"] ** random.uniform(0.2, 0.95))
@@ -51,7 +51,7 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
     (_, selector), (_, model) = space.methods(params)
     selects = 1.5 if width > 40 else 0.5
     odds = dict.fromkeys(space.options("model", model), 1.0)
-    odds |= {name: 0.4 for name in odds if name.endswith((":scale", ":whiten"))}
+    odds |= {name: 0.4 for name in odds if space.tuned[name].option in ("scale", "whiten")}
     odds |= {"k_high": selects, "selector": selects / 2, "model": selects / 5}
     if params["k_high"] < width:
         odds |= dict.fromkeys(space.options("selector", selector), 1.0)

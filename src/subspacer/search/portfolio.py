@@ -8,7 +8,7 @@ import numpy as np
 from subspacer.design import parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
-from subspacer.search.space import MOST_KS, QUICK_RFE, Params, Space
+from subspacer.search.space import MOST_KS, QUICK_RFE, Option, Params, Space
 
 FEW_MODELS = 6
 # A model with its options, a selector, the k range, and how much the design is likely worth.
@@ -124,11 +124,10 @@ def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Par
 
     if not (family := allowed(spec.name, space.choices["model"])):
         return None
-    options = {f"model:{family}:{key}": value for key, value in spec.options}
-    options |= {f"model:{family}:balanced": True}
     # Where the target is skewed, about half of the openings take its logarithm.
     logs = spec.get("scale") == "robust" or spec.get("leaf") == 5 or spec.name in ("mlp", "xgboost")
-    options |= {f"model:{family}:log_target": logs}
+    wanted = dict(spec.options) | {"balanced": True, "log_target": logs}
+    options = {str(Option("model", family, key)): value for key, value in wanted.items()}
     chosen = allowed(parse_spec(selector).name, space.selectors) or space.selectors[0]
     params = space.single(chosen, max(ks), family, options)
     if ks[0] != ks[1]:

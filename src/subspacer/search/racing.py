@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from subspacer.engine.arena import Race
+from subspacer.engine.ensembles import Race
 from subspacer.records import Trial
-from subspacer.search.ledger import shortfall
+from subspacer.search.history import shortfall
 
 STANDARD_ERRORS = 2.0
 HOPELESS_SHORTFALL = 0.3  # A member that is less far behind may still earn a place in a pool.

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from scipy.stats import skew
 
+from subspacer.budget import FIRST_SELECTOR, OTHER_SELECTOR
 from subspacer.catalogue import Catalogue, Method
 from subspacer.design import Design, Member, Spacing, Spec, k_values, parse_spec
 from subspacer.engine.costs import Costs
@@ -25,6 +25,22 @@ QUICK_RFE = "rfe(estimator=linear(alpha=100, loss=squared), step=0.2)"
 FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE)
 
 
+class Option(NamedTuple):
+    """One option of one selector or model. Optuna knows it by the name that `str` gives."""
+
+    role: str
+    method: str
+    option: str
+
+    @classmethod
+    def named(cls, name: str) -> "Option":
+        role, rest = name.split(":", 1)
+        return cls(role, *rest.rsplit(":", 1))
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+
 @dataclass(frozen=True)
 class Space:
     """`choices` holds each parameter's values. It is plain JSON, frozen with the study.
@@ -40,12 +56,18 @@ class Space:
         return [name.removeprefix("use:") for name in self.choices if name.startswith("use:")]
 
     @cached_property
+    def tuned(self) -> dict[str, Option]:
+        """The parameters that are a method's options, by name."""
+        names = (name for name in self.choices if name.startswith(("model:", "selector:")))
+        return {name: Option.named(name) for name in names}
+
+    @cached_property
     def core(self) -> list[str]:
         """The parameters that every trial has."""
-        return [name for name in self.choices if not name.startswith(("model:", "selector:"))]
+        return [name for name in self.choices if name not in self.tuned]
 
     def options(self, role: str, method: str) -> list[str]:
-        return [name for name in self.choices if name.startswith(f"{role}:{method}:")]
+        return [name for name, option in self.tuned.items() if option[:2] == (role, method)]
 
     def methods(self, params: Params) -> list[tuple[str, str]]:
         """The selectors and models that the core parameters call for, each with its role."""
@@ -56,7 +78,7 @@ class Space:
     def design(self, params: Params) -> Design:
         specs: dict[str, list[Spec]] = {"selector": [], "model": []}
         for role, method in self.methods(params):
-            chosen = {n.rpartition(":")[2]: params.get(n) for n in self.options(role, method)}
+            chosen = {self.tuned[n].option: params.get(n) for n in self.options(role, method)}
             # Leaving out what is off keeps one spelling, and so one cache key, per model.
             options = {key: value for key, value in chosen.items() if value and value != "standard"}
             specs[role].append(parse_spec(method).with_defaults(**options))
@@ -77,11 +99,8 @@ class Space:
 
     def _usual(self, name: str) -> Any:
         """The method's own default where the ladder has it; else off, or else the middle rung."""
-        role, method, option = (
-            name.split(":")[0],
-            name.split(":")[1].split("(")[0],
-            name.split(":")[-1],
-        )
+        role, notation, option = self.tuned[name]
+        method = parse_spec(notation).name
         catalogue: Catalogue[Any] = MODELS if role == "model" else SELECTORS
         values, defaults = (
             self.choices[name],
@@ -120,13 +139,13 @@ def make_space(
     problem: Problem, settings: Settings, rows: int, folds: int, core_seconds: float
 ) -> Space:
     """What the settings name; else all that suits the task and can be afforded."""
-    task, costs = problem.table.task, Costs(problem, learn=False)
+    target, costs = problem.table.target, Costs(problem, learn=False)
 
     def named(given: Sequence[Any] | None) -> list[Spec]:
         return list(dict.fromkeys(as_spec(method, {}, problem.naming) for method in given or ()))
 
     def suitable(catalogue: Catalogue[Any]) -> list[Spec]:
-        return [Spec(name) for name in catalogue if not catalogue[name].objection(task)]
+        return [Spec(name) for name in catalogue if not catalogue[name].objection(target)]
 
     rest = [spec for spec in suitable(SELECTORS) if spec.name not in ("rfe", "chain")]
     selectors = named(settings.selectors) or [
@@ -134,7 +153,7 @@ def make_space(
         for spec in dict.fromkeys([*map(parse_spec, FIRST_SELECTORS), *rest])
         if spec.name == "anova"
         or costs.selector(spec, rows) * folds
-        < core_seconds * (0.2 if str(spec) in FIRST_SELECTORS else 0.03)
+        < core_seconds * (FIRST_SELECTOR if str(spec) in FIRST_SELECTORS else OTHER_SELECTOR)
     ]
     total = len(problem.table.y)
     models = named(settings.models) or [
@@ -161,7 +180,9 @@ def make_space(
             if role == "model":
                 ladders |= _shared_ladders(problem, spec)
             open_options = (option for option in ladders if spec.get(option) is None)
-            choices |= {f"{role}:{spec}:{option}": ladders[option] for option in open_options}
+            choices |= {
+                str(Option(role, str(spec), option)): ladders[option] for option in open_options
+            }
     return Space({name: list(values) for name, values in choices.items()})
 
 
@@ -177,7 +198,7 @@ def _k_ladder(problem: Problem, settings: Settings) -> list[int]:
 def _ladders(problem: Problem, settings: Settings, method: Method, spec: Spec) -> dict[str, Any]:
     ladders, table = dict(method.ladders), problem.table
     if spec.name == "lasso":
-        unit = 1.0 if table.task.classes else 10 ** (round(3 * np.log10(table.y.std())) / 3)
+        unit = table.target.unit(table.y)
         scaled = [float(f"{alpha * unit:.2g}") for alpha in ladders["alpha"]]
         ladders["alpha"] = _between(settings.lasso_alpha) or scaled
     if spec.name in ("svc", "l1_svc"):
@@ -200,8 +221,4 @@ def _shared_ladders(problem: Problem, spec: Spec) -> dict[str, Any]:
         ladders["scale"] = ("standard", "robust")
     if model.whitens and problem.width >= 10:
         ladders["whiten"] = (0, *(n for n in (5, 8, 12, 16, 24, 40) if n <= problem.width))
-    if not table.task.classes and table.y.min() > 0 and skew(table.y) > 0.5:
-        ladders["log_target"] = (False, True)
-    if table.task.metric.rewards_balance and np.ptp(np.bincount(table.y)) > 1:
-        ladders["balanced"] = (False, True)
-    return ladders
+    return ladders | table.target.model_ladders(table.y)

@@ -6,7 +6,7 @@ A trial is written once, in one transaction, when it has finished. So a kill lea
 import logging
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -183,10 +183,13 @@ class Store:
         with _explained(self._url):
             self.study.set_user_attr(key, value)
 
-    def trials(self) -> list[Trial]:
+    def trials(self, upgrade: Callable[[Any], Any]) -> list[Trial]:
+        """`upgrade` brings a stored record to today's form."""
         with self._reading():
             stored = [trial.user_attrs for trial in self.study.get_trials(deepcopy=False)]
-            return [Trial.from_json(attrs["record"]) for attrs in stored if "record" in attrs]
+            return [
+                Trial.from_json(upgrade(attrs["record"])) for attrs in stored if "record" in attrs
+            ]
 
     def add(self, trial: Trial, space: Space) -> None:
         """If the database refuses, the trial is kept and goes in with the next one or `flush`."""

@@ -112,7 +112,7 @@ def _setting(description: str, default: Any = None, **bounds: Any) -> Any:
 
 
 class FixedDesign(BaseModel):
-    """Every combination of its selectors, k values and models, under one voting."""
+    """Every combination of its transforms, selectors, k values and models, under one voting."""
 
     model_config = _CONFIG
 
@@ -122,10 +122,11 @@ class FixedDesign(BaseModel):
     )
     model: Methods = ("tree",)
     voting: Method = "soft"
+    transforms: Methods = ("none",)
 
     @property
     def n_members(self) -> int:
-        return len(self.selectors) * len(self.k) * len(self.model)
+        return len(self.selectors) * len(self.k) * len(self.model) * len(self.transforms)
 
 
 def _few_members(designs: tuple[FixedDesign, ...]) -> tuple[FixedDesign, ...]:

@@ -10,6 +10,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from subspacer.budget import NOMINAL_CORE_SECONDS, TYPICAL_FIT
 from subspacer.data.copies import with_copies_grouped
 from subspacer.data.folds import (
     ENOUGH_EVENTS,
@@ -33,7 +34,6 @@ from subspacer.settings import FOR_FILES, PER_RUN, FixedDesign, Settings
 from subspacer.settings.limits import check_clipped_ks
 
 STUDY_FORMAT = 2
-NOMINAL_CORE_SECONDS = 120.0  # Stands in for the budget in a study by trial count.
 FEWEST_SAMPLED_ROWS, MOST_HELD_OUT_ROWS = 5000, 50_000
 
 
@@ -78,10 +78,11 @@ def core_seconds(settings: Settings) -> float:
 
 
 def as_design(fixed: FixedDesign, own: dict[str, Any], naming: Callable[[Any], str]) -> Design:
-    selectors, models = (
-        [as_spec(m, own, naming) for m in some] for some in (fixed.selectors, fixed.model)
+    selectors, models, transforms = (
+        [as_spec(method, own, naming) for method in methods]
+        for methods in (fixed.selectors, fixed.model, fixed.transforms)
     )
-    return Design.grid(selectors, fixed.k, models, as_spec(fixed.voting, own, naming))
+    return Design.grid(selectors, fixed.k, models, as_spec(fixed.voting, own, naming), transforms)
 
 
 def make_problem(
@@ -91,12 +92,14 @@ def make_problem(
     own: dict[str, Any] = {}
     for method in (*(settings.selectors or ()), *(settings.models or ())):
         as_spec(method, own, naming)
-    designs = tuple(as_design(fixed, own, naming) for fixed in settings.designs or ())
     for fixed in settings.designs or ():
         check_clipped_ks(fixed.k, len(table.columns))
+    designs = tuple(as_design(fixed, own, naming) for fixed in settings.designs or ())
     if settings.max_features and len(table.keep) > settings.max_features:
         raise UserError("`keep` names more columns than `max_features` allows. Raise it.")
-    table = with_copies_grouped(replace(table, task=table.task.scored_by(settings.scoring)))
+    table = with_copies_grouped(
+        replace(table, target=table.target.scored_by(settings.scoring).learned_from(table.y))
+    )
     problem = Problem(table, settings.seed, settings.calibrate, settings.max_features, own, naming)
     for design in designs:
         problem.check(design)
@@ -132,14 +135,14 @@ def data_facts(table: Table) -> dict[str, Any]:
         "digest": table.digest,
         "rows": len(table.y),
         "columns": len(table.columns),
-        "target": table.target,
-        "task": table.task.kind,
+        "target": table.target.name,
+        "task": table.target.kind,
     }
 
 
 def default_name(table: Table, settings: Settings, defining: Mapping[str, Any]) -> str:
     stem = re.split(r"[.(]", Path(str(settings.data).removeprefix("sklearn:")).name)[0]
-    words = re.sub(r"[^\w-]+", "_", f"{stem}-{table.target}")[:60].lstrip("-")
+    words = re.sub(r"[^\w-]+", "_", f"{stem}-{table.target.name}")[:60].lstrip("-")
     return f"{words}-{digest(table.digest, sorted(defining.items()))[:6]}"
 
 
@@ -179,9 +182,9 @@ def define(
             Spec("lightgbm"), rows, min(problem.width, 64 if problem.width > rows else 500)
         )
 
-    affordable = max(FEWEST_SAMPLED_ROWS, int(total * 0.015 * budget / typical_fit(total)))
+    affordable = max(FEWEST_SAMPLED_ROWS, int(total * TYPICAL_FIT * budget / typical_fit(total)))
     too_tall = affordable < 0.8 * total
-    affordable = size_with_enough_rare_rows(table.task.strata(table.y), affordable)
+    affordable = size_with_enough_rare_rows(table.target.strata(table.y), affordable)
     listed = own_folds or settings.designs
     rows = affordable if affordable < 0.8 * total and not listed else total
     estimate = settings.estimate or (
@@ -197,8 +200,8 @@ def define(
         rows = min(rows, int(0.8 * total))
     fits = budget / typical_fit(rows)
     folds = settings.folds or (3 if fits < rows / 50 else 5)
-    if not settings.folds and table.task.binary:  # AUC needs both classes in a fold.
-        folds = min(folds, max(2, int(np.bincount(table.y).min())))
+    if not settings.folds:
+        folds = min(folds, max(2, table.target.most_folds(table.y)))
     rare = int(events(table, np.arange(total)).sum())
     if not settings.folds and table.times is not None and rare:
         folds = min(folds, max(2, rare // ENOUGH_EVENTS - 1))
@@ -240,6 +243,6 @@ def lay_out(definition: Definition, problem: Problem) -> list[Fold]:
 def held_out(table: Table, folds: list[Fold]) -> Fold:
     """The rows that the search uses, against as many others as an estimate needs."""
     aside = unseen_rows(table, folds)
-    size = size_with_enough_rare_rows(table.task.strata(table.y[aside.test]), MOST_HELD_OUT_ROWS)
+    size = size_with_enough_rare_rows(table.target.strata(table.y[aside.test]), MOST_HELD_OUT_ROWS)
     some = np.random.default_rng(0).choice(aside.test, size, replace=False)
     return Fold(aside.train, np.sort(some))

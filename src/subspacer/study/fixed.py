@@ -9,13 +9,14 @@ import numpy as np
 
 from subspacer.data.folds import Fold, make_folds, most_folds
 from subspacer.design import Design, Member
-from subspacer.engine.arena import Arena
 from subspacer.engine.cache import Cache
+from subspacer.engine.cross_validation import CrossValidator
+from subspacer.engine.ensembles import evaluate
 from subspacer.engine.executors import Inline, local_workers
+from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import ranking_spec, rankings, subsets
-from subspacer.engine.workbench import Workbench
 from subspacer.export.assembly import final_model
 from subspacer.records import Trial
 from subspacer.selectors.composite import Ranking
@@ -25,8 +26,11 @@ from subspacer.tracking.tracker import without_autolog
 
 @contextmanager
 def _runner(problem: Problem, n_jobs: int | None) -> Iterator[Runner]:
-    bench, count = partial(Workbench, problem), worker_count(1 if n_jobs is None else n_jobs)
-    with without_autolog(), Inline(bench) if count == 1 else local_workers(bench, count) as workers:
+    worker, count = partial(FoldWorker, problem), worker_count(1 if n_jobs is None else n_jobs)
+    with (
+        without_autolog(),
+        Inline(worker) if count == 1 else local_workers(worker, count) as workers,
+    ):
         yield Runner(problem, workers, Cache(), timed=False)
 
 
@@ -40,7 +44,7 @@ def fit_design(
     inner = make_folds(problem.table, rows, folds, 1, problem.seed) if splittable else [whole]
     with _runner(problem, n_jobs) as runner:
         trial = runner.run(
-            Arena(problem, inner, whole).evaluate(Trial(design, "fixed"), scored=False)
+            evaluate(CrossValidator(problem, inner, whole), Trial(design, "fixed"), scored=False)
         )
         return trial, runner.run(final_model(problem, trial))
 
@@ -50,7 +54,7 @@ def select(problem: Problem, design: Design) -> tuple[np.ndarray, Ranking]:
     problem.check(design)
     member: Member = design.members[0]
     whole = [Fold.whole(np.arange(len(problem.table.y)))]
-    spec = ranking_spec(problem, member) or member.selector
+    spec = ranking_spec(problem, member) or member.ranking
     with _runner(problem, None) as runner:
         return runner.run(subsets(problem, [member], whole))[0][0], runner.run(
             rankings([spec], whole)

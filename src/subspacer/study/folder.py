@@ -6,7 +6,7 @@ import pickle
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,11 @@ from subspacer.files import (
     write_text,
 )
 from subspacer.logs import logging_to
+from subspacer.metrics import own_metric
 from subspacer.search.store import Store, embedded_url, sqlite_url, without_password
+from subspacer.study import migration
 from subspacer.study.definition import STUDY_FORMAT
-from subspacer.task import Task
+from subspacer.targets import target_for
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ _OWN_FILES = (
     *("best.pkl", "best.pkl.json", "features.csv", "features.parquet", "report.html"),
     *("lock", "study.log", "study.log.1"),
 )
+_LISTS = ("keep", "na_values", "notes", "file_order")
 _ROW_ARRAYS = ("y", "origin", "groups", "times", "weights")
 
 
@@ -148,7 +151,7 @@ class StudyFolder:
 
     def save_problem(self, study_id: str, problem: Problem, folds: list[Fold]) -> None:
         """With these, the study can export its models whatever becomes of the data file."""
-        table, task = problem.table, problem.table.task
+        table, target = problem.table, problem.table.target
         for stale in ("id", "own.pkl", "best.pkl"):
             (self / stale).unlink(missing_ok=True)
         with replacing(self / "values.npy") as draft:
@@ -156,9 +159,9 @@ class StudyFolder:
         with replacing(self / "rows.npz") as draft:
             arrays = {name: getattr(table, name) for name in _ROW_ARRAYS}
             np.savez(draft, **{name: a for name, a in arrays.items() if a is not None})
-        if problem.own or task.scorer:
+        if problem.own or target.metric.scorer:
             with replacing(self / "own.pkl") as draft:
-                draft.write_bytes(cloudpickle.dumps((dict(problem.own), task.scorer)))
+                draft.write_bytes(cloudpickle.dumps((dict(problem.own), target.metric.scorer)))
         listed = [
             {
                 "repeat": f.repeat,
@@ -172,8 +175,14 @@ class StudyFolder:
             "format": STUDY_FORMAT,
             "columns": [column.to_json() for column in table.columns],
             "ignored": [column.to_json() for column in table.ignored],
-            "task": asdict(replace(task, scorer=None)),
-            **{name: getattr(table, name) for name in ("target", "keep", "na_values", "notes")},
+            "task": {
+                "classes": target.classes,
+                "positive": getattr(target, "positive", 1),
+                "scoring": target.metric.name,
+                "reads": target.metric.reads,
+            },
+            "target": target.name,
+            **{name: getattr(table, name) for name in _LISTS},
             "problem": [problem.seed, problem.calibrate, problem.max_features],
         }
         write_text(self / "table.json", json.dumps(facts, default=str))
@@ -191,23 +200,27 @@ class StudyFolder:
                 f"be imported here ({describe(error)}). Install it, or add it to PYTHONPATH."
             ) from error
 
+    def table_facts(self) -> dict[str, Any]:
+        return migration.table_facts(json.loads((self / "table.json").read_text("utf-8")))
+
     def load_problem(self, *, with_own: bool = True) -> Problem:
         """Without the user's own objects it can be described but not fitted, and no code runs."""
-        facts = json.loads((self / "table.json").read_text("utf-8"))
+        facts = self.table_facts()
         own, scorer = self._load_own() if with_own else ({}, None)
-        task = Task(
-            **facts["task"] | {"classes": tuple(facts["task"]["classes"]), "scorer": scorer}
-        )
+        task = facts["task"]
+        target = target_for(facts["target"], task["classes"], task["positive"])
+        if task["scoring"] == "custom":
+            target = replace(target, chosen_metric=own_metric(task["reads"], scorer))
+        else:
+            target = target.scored_by(task["scoring"])
+        lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LISTS}
         with np.load(self / "rows.npz") as arrays:
             table = Table(
                 np.asarray(np.load(self / "values.npy", mmap_mode="r")),
                 tuple(Column(**column) for column in facts["columns"]),
-                task=task,
-                target=facts["target"],
-                keep=tuple(facts["keep"]),
-                na_values=tuple(facts["na_values"]),
+                target=target.learned_from(arrays["y"]),
                 ignored=tuple(Column(**column) for column in facts["ignored"]),
-                notes=tuple(facts["notes"]),
+                **lists,
                 **arrays,
             )
         seed, calibrate, max_features = facts["problem"]

@@ -1,30 +1,96 @@
-"""All that Subspacer knows of the forms in which earlier releases stored their studies."""
+"""The forms in which earlier releases stored things, brought to today's as they are loaded.
 
-import json
+Nothing is rewritten on disk, and no other module knows of these forms.
+"""
+
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import joblib
 import numpy as np
 
+from subspacer import stock
+from subspacer.data.columns import Column
 from subspacer.data.table import Table
-from subspacer.errors import listing
+from subspacer.errors import FailureKind, UserError, listing
+from subspacer.export import bundle
+from subspacer.export.reader import stock_reader
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
-from subspacer.study.folder import StudyFolder
+from subspacer.schema import FINDINGS_FORMAT, Findings, Manifest
+
+Json = dict[str, Any]
+OUTDATED_NOTE = (
+    "These findings are from an earlier Subspacer, whose estimate and feature list could be wrong "
+    "on some tables (see the changelog). Run the study again before you quote them."
+)
 
 
-def as_stored(folder: StudyFolder, table: Table) -> tuple[Table, Callable[[Any], str]]:
-    """The table and the names for a user's own objects under which this study can resume."""
-    if not (folder / "id").exists():
+def findings(stored: Json | None) -> Findings:
+    if not stored:
+        return Findings()
+    if (version := stored.get("format", 1)) > FINDINGS_FORMAT:
+        raise UserError("The study was last run by a newer Subspacer. Upgrade.")
+    found = Findings(**stored)
+    if version < FINDINGS_FORMAT:
+        found.reusable = False
+        found.notes += [OUTDATED_NOTE] * bool(found.estimate or found.stable_features)
+    return found
+
+
+def trial(stored: Json) -> Json:
+    """Study format 1 had other names, and told why a trial failed only in words."""
+    if "failure" in stored:
+        return stored
+    reason, combiner = stored["reason"], stored["combiner"] and dict(stored["combiner"])
+    failure = {
+        "complete": None,
+        "pruned": FailureKind.HOPELESS if reason == "hopeless" else FailureKind.OUT_OF_TIME,
+        "failed": FailureKind.ERROR,
+    }[stored["state"]]
+    if "`fit_timeout`" in reason:
+        failure = FailureKind.HUNG
+    elif "out of memory" in reason:
+        failure = FailureKind.MEMORY
+    if combiner:
+        combiner["inverse_temperatures"] = combiner.pop("sharpness")
+    origin = "pool" if stored["origin"] == "closing" else stored["origin"]
+    return stored | {"origin": origin, "combiner": combiner, "failure": failure}
+
+
+def _columns(stored: list[Json]) -> list[Json]:
+    return [
+        {key: value for key, value in column.items() if key != "spellings"} for column in stored
+    ]
+
+
+def table_facts(stored: Json) -> Json:
+    if "format" in stored:
+        return stored
+    columns = _columns(stored["columns"])
+    return stored | {"format": 1, "columns": columns, "file_order": [*range(len(columns))]}
+
+
+def load_model(path: Path) -> tuple[Any, Manifest]:
+    model, stored = bundle.load(path)
+    if stored["format"] == 1:  # Its reader knew only the spellings that training had seen.
+        stored |= {"columns": _columns(stored["columns"]), "ranges": {}}
+        reader = stock_reader([Column(**c) for c in stored["columns"]], stored["na_values"])
+        model.steps[0] = ("read", reader)
+        stock.pin_output(model)
+    return model, Manifest(**stored)
+
+
+def to_resume(
+    version: int, table: Table, stored: Callable[[], Table]
+) -> tuple[Table, Callable[[Any], str]]:
+    """The table, and the names for a user's own objects, that a study of this format knows."""
+    if version > 1:
         return table, name_for
-    with folder.damage_explained():
-        if "format" in json.loads((folder / "table.json").read_text("utf-8")):
-            return table, name_for
-        stored = folder.load_problem(with_own=False).table
-    return _with_stored_columns(table, stored), _name_in_format_1
+    return _with_stored_columns(table, stored()), _name_in_format_1
 
 
 def _with_stored_columns(table: Table, stored: Table) -> Table:
@@ -46,6 +112,7 @@ def _with_stored_columns(table: Table, stored: Table) -> Table:
         columns=stored.columns,
         keep=stored.keep,
         ignored=stored.ignored,
+        file_order=stored.file_order,
         notes=(*table.notes, note) if aside else table.notes,
     )
 

@@ -1,11 +1,20 @@
 """Taking up a stored study, or storing a new one."""
 
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import pandas as pd
 
 from subspacer.data.folds import Fold, with_groups_whole
+from subspacer.data.table import Table
 from subspacer.engine.problem import Problem
+from subspacer.fingerprint import name_for
+from subspacer.records import Trial
+from subspacer.schema import Findings
 from subspacer.search.store import Store
 from subspacer.study import definition as definitions
+from subspacer.study import migration
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder, already_running
 
@@ -53,3 +62,49 @@ def without_split_copies(
     method = "nested" if definition.estimate == "bootstrap" else definition.estimate
     problem = replace(problem, table=replace(table, notes=(*table.notes, note)))
     return replace(definition, estimate=method), problem, mended
+
+
+def as_stored(folder: StudyFolder, table: Table) -> tuple[Table, Callable[[Any], str]]:
+    """The table and the names for a user's own objects under which this study can resume."""
+    if not (folder / "id").exists():
+        return table, name_for
+    with folder.damage_explained():
+        version = folder.table_facts()["format"]
+        return migration.to_resume(
+            version, table, lambda: folder.load_problem(with_own=False).table
+        )
+
+
+@dataclass(frozen=True)
+class PreviousRun:
+    """The findings of the last run that reached its end, and its model and feature table."""
+
+    findings: Findings = field(default_factory=Findings)
+    model: Any = None
+    features: pd.DataFrame | None = None
+
+    @classmethod
+    def load(cls, store: Store, folder: StudyFolder | None) -> "PreviousRun":
+        if not folder or not (findings := migration.findings(store.read("findings"))).reusable:
+            return cls()
+        try:
+            model, manifest = migration.load_model(folder / "best.pkl")
+            features = pd.read_parquet(folder / "features.parquet")
+        except (OSError, ValueError):
+            return cls(findings)
+        return (
+            cls(findings, model, features) if manifest.trial == findings.winner else cls(findings)
+        )
+
+    def chose(self, winner: Trial | None) -> bool:
+        return winner is not None and winner.number == self.findings.winner
+
+    def estimate_holds_for(self, winner: Trial | None) -> bool:
+        """A nested estimate is of the search as a whole; any other holds for its winner alone."""
+        estimate = self.findings.estimate
+        return estimate is not None and (estimate.method == "nested" or self.chose(winner))
+
+    def importances(self, winner: Trial) -> dict[str, float]:
+        if self.features is None or not self.chose(winner):
+            return {}
+        return self.features.set_index("feature")["importance"].dropna().to_dict()

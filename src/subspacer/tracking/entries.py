@@ -10,7 +10,7 @@ import numpy as np
 
 from subspacer.engine.problem import Problem
 from subspacer.errors import listing
-from subspacer.export.bundle import describe_members
+from subspacer.export.bundle import describe_members, spec_of
 from subspacer.records import Trial
 
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
@@ -50,15 +50,18 @@ def _names(items: Iterable[object]) -> str:
 
 
 def trial_entry(problem: Problem, trial: Trial, best_so_far: float | None) -> TrialEntry:
-    design, members = trial.design, describe_members(problem, trial)
+    design, members = trial.design, [dict(m) for m in describe_members(problem, trial)]
+    # A trial that stopped before it had any columns.
+    members = members or [spec_of(member) | {"features": []} for member in design.members]
     params = {
         "selectors": _names(design.selectors),
         "k": _names(member.k for member in design.members),
         "models": _names(design.models),
         "voting": str(design.voting),
+        "transforms": _names(design.transforms),
         "spacing": trial.params.get("spacing", "listed"),
     }
-    for spec in [] if trial.origin == "closing" else [*design.selectors, *design.models]:
+    for spec in [] if trial.origin == "pool" else [*design.selectors, *design.models]:
         if spec.name == "lasso" and spec.get("alpha"):
             params["lasso_alpha"] = str(spec.get("alpha"))
         if spec.name in ("svc", "l1_svc") and spec.get("C"):

@@ -19,7 +19,8 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
-from subspacer.engine.worker import as_fit_error
+from subspacer.engine.worker_process import as_fit_error
+from subspacer.schema import Manifest
 from subspacer.tracking import artifacts, embedded
 from subspacer.tracking.entries import Heading, TrialEntry
 from subspacer.tracking.trouble import Trouble
@@ -177,14 +178,14 @@ class Logbook:
             [Param(key, value) for key, value in (params or {}).items()],
         )
 
-    def _log_model(self, parent: _Parent, path: Path, manifest: Mapping[str, Any]) -> None:
+    def _log_model(self, parent: _Parent, path: Path, manifest: Manifest) -> None:
         with path.open("rb") as file:
             model = pickle.load(file)
         # MLflow refuses an integer for a double and a gap in integers; the model takes both.
         inputs: list[Any] = [
-            ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest["columns"]
+            ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest.columns
         ]
-        label = manifest["classes"][0] if manifest["classes"] else 0.0
+        label = manifest.classes[0] if manifest.classes else 0.0
         output = {bool: "boolean", int: "long", float: "double"}.get(type(label), "string")
         by_name = all(isinstance(column.name, str) for column in inputs)
         signature = ModelSignature(Schema(inputs) if by_name else None, Schema([ColSpec(output)]))
@@ -196,7 +197,7 @@ class Logbook:
                 name="model",
                 signature=signature,
                 serialization_format="cloudpickle",
-                pip_requirements=[f"{n}=={v}" for n, v in manifest["libraries"].items()],
+                pip_requirements=[f"{n}=={v}" for n, v in manifest.libraries.items()],
                 registered_model_name=self.heading.register,
             )
         self._client.log_batch(parent.run, tags=[RunTag("subspacer.model_uri", logged.model_uri)])

@@ -17,12 +17,12 @@ from typing import Any
 from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.records import Trial
+from subspacer.schema import Manifest
 from subspacer.tracking import QUIET_ENVIRONMENT
 from subspacer.tracking.entries import Heading, trial_entry
 from subspacer.tracking.trouble import Trouble
 
 logger = logging.getLogger(__name__)
-SECONDS_PER_TRIAL = 0.03
 _IMPATIENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
@@ -80,17 +80,17 @@ class Tracker:
     def on_trial(self, trial: Trial) -> None:
         self._send([trial])
 
-    @property
-    def seconds_behind(self) -> float:
+    def unlogged(self) -> int:
+        """How many trials MLflow has yet to take."""
         self._sent = [future for future in self._sent if not future.done()]
-        return SECONDS_PER_TRIAL * len(self._sent)
+        return len(self._sent)
 
     def finish(
         self,
         status: str,
         metrics: Mapping[str, float] | None = None,
         files: Sequence[Path] = (),
-        model: tuple[Path, Mapping[str, Any]] | None = None,
+        model: tuple[Path, Manifest] | None = None,
         patience: float | None = None,
     ) -> str:
         """Close the parent run. Returns a note for the user if MLflow is not up to date."""

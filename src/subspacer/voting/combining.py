@@ -1,93 +1,122 @@
-"""Learning a combiner, and applying one to arrays."""
+"""Learning a combiner, and applying one: to arrays in a study, and as steps of the export."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter, methodcaller
+from typing import Any
 
 import numpy as np
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from subspacer import stock
 from subspacer.design import Spec
-from subspacer.records import Combiner, Threshold
-from subspacer.task import Task
-from subspacer.voting import VOTINGS, Ballots, MemberTraits
-from subspacer.voting.calibration import (
-    fit_calibration,
-    fit_slopes,
-    fit_threshold,
-    rescale,
-    threshold_undoing,
-)
-from subspacer.voting.meta import meta_features
+from subspacer.records import Combiner
+from subspacer.stock.functions import compose, fork
+from subspacer.targets import Target
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
+from subspacer.voting import VOTINGS
 
 FEWEST_ROWS = 5
 
 
-def learns(voting: Spec, task: Task, traits: MemberTraits, calibrate: bool) -> bool:
-    """Whether `learn` looks at the ballots' rows at all."""
+def learns(voting: Spec, target: Target, traits: MemberTraits, calibrate: bool) -> bool:
+    """Whether `learn` looks at the out-of-fold rows at all."""
     method = VOTINGS[voting.name]
-    adjusts = bool(task.classes) and (calibrate or traits.margins.any() or task.tunes_threshold)
-    return method.learns or (adjusts and not method.labels_only)
+    return method.learns or (target.adjusts(traits, calibrate) and not method.labels_only)
 
 
-def learn(voting: Spec, ballots: Ballots, traits: MemberTraits, calibrate: bool) -> Combiner:
-    """The voting's weights, then the calibration and the threshold of what it gives."""
-    method, task, options = VOTINGS[voting.name], ballots.task, dict(voting.options)
-    margins = traits.margins
-    if not learns(voting, task, traits, calibrate):
-        return method.function(ballots, **options)
-    if len(ballots.y) < FEWEST_ROWS:  # The first fold in time has nothing before it.
-        return Combiner(voting.get("weights") or (1.0,) * len(margins))
-    sharpen = margins | (method.sharpens and calibrate)
-    sharpness = np.ones(len(margins))
-    if task.classes and sharpen.any():
-        sharpness[sharpen] = fit_slopes(replace(ballots, outputs=ballots.outputs[sharpen]))
-        ballots = replace(ballots, outputs=_sharpened(ballots.outputs, sharpness))
-    combiner = method.function(ballots, **options)
-    if not task.classes:
-        return combiner
-    pooled = replace(ballots, outputs=combine(combiner, ballots)[None])
-    if calibrate:
-        combiner = replace(combiner, calibration=fit_calibration(pooled, traits))
-        pooled = replace(pooled, outputs=rescale(pooled.outputs, *combiner.calibration))
-    threshold: Threshold = fit_threshold(pooled) if task.tunes_threshold else None
-    if task.reads == "labels" and not task.tunes_threshold and any(combiner.calibration[1:]):
-        threshold = threshold_undoing(task, combiner.calibration[1:])
-    return replace(combiner, sharpness=tuple(sharpness.tolist()), threshold=threshold)
+def learn(voting: Spec, held: OutOfFold, traits: MemberTraits, calibrate: bool) -> Combiner:
+    """The members' calibration, the voting's weights, and then what the target adds to those."""
+    method, target, options = VOTINGS[voting.name], held.target, dict(voting.options)
+    if not learns(voting, target, traits, calibrate):
+        return method.function(held, **options)
+    slopes = np.ones(len(traits.margins))
+    if len(held.y) < FEWEST_ROWS:  # The first fold in time has nothing before it.
+        return Combiner(voting.get("weights") or tuple(slopes.tolist()))
+    if (raw := traits.margins | (method.calibrates_members and calibrate)).any():
+        slopes[raw] = target.fit_slopes(replace(held, outputs=held.outputs[raw]))
+        held = replace(held, outputs=_calibrated(target, held.outputs, slopes))
+    combiner = method.function(held, **options)
+    if target.adjusts(traits, calibrate):
+        pooled = replace(held, outputs=combine(combiner, held).output[None])
+        combiner = target.adjusted(combiner, pooled, traits, calibrate)
+    return replace(combiner, inverse_temperatures=tuple(slopes.tolist()))
 
 
-def _sharpened(outputs: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
-    changed = sharpness != 1
-    if changed.any():
+def _calibrated(target: Target, outputs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    if (changed := slopes != 1).any():
         outputs = outputs.copy()
-        outputs[changed] = rescale(outputs[changed], sharpness[changed, None, None])
+        outputs[changed] = target.rescale(outputs[changed], slopes[changed, None, None])
     return outputs
 
 
-def combine(combiner: Combiner, ballots: Ballots) -> np.ndarray:
-    """The ensemble's output for the ballots' rows."""
-    task, outputs, weights = ballots.task, ballots.outputs, np.array(combiner.weights)
-    if not weights.all():
-        outputs, combiner = outputs[weights > 0], pruned(combiner)
-        weights = np.array(combiner.weights)
-    if combiner.hard:
-        labels = task.decide(outputs)
-        tally = np.column_stack([weights @ (labels == code) for code in range(task.width)])
-        return task.ideal(task.decide(tally))
-    outputs = _sharpened(outputs, np.array(combiner.sharpness))
-    if combiner.coef:
-        head = stock.linear_head(combiner.coef, combiner.intercept, range(len(task.classes)))
-        features = meta_features(outputs, ballots.columns if combiner.passthrough else None)
-        output = head.predict_proba(features) if task.classes else head.predict(features)[:, None]
-    else:
-        output = np.average(outputs, axis=0, weights=weights)
-    output = output.clip(*ballots.bounds)
-    return rescale(output, *combiner.calibration) if combiner.calibration else output
+def combine(combiner: Combiner, held: OutOfFold) -> Predictions:
+    """The ensemble's predictions for the out-of-fold rows."""
+    target, outputs = held.target, held.outputs
+    if not all(combiner.weights):
+        outputs, combiner = outputs[np.array(combiner.weights) > 0], pruned(combiner)
+    outputs = _calibrated(target, outputs, np.array(combiner.inverse_temperatures))
+    output = target.finish(Vote(target, combiner)(outputs, held.columns), combiner)
+    return Predictions(output, target.decide(output, combiner.threshold))
 
 
 def pruned(combiner: Combiner) -> Combiner:
     """The combiner without the members that have no weight."""
     used = [number for number, weight in enumerate(combiner.weights) if weight]
+    slopes = combiner.inverse_temperatures
     return replace(
         combiner,
         weights=tuple(combiner.weights[number] for number in used),
-        sharpness=combiner.sharpness and tuple(combiner.sharpness[number] for number in used),
+        inverse_temperatures=slopes and tuple(slopes[number] for number in used),
     )
+
+
+@dataclass(frozen=True)
+class Vote:
+    """From the members' outputs to one output, both on arrays and in stock parts."""
+
+    target: Target
+    combiner: Combiner
+
+    def __call__(self, outputs: np.ndarray, passed: np.ndarray | None) -> np.ndarray:
+        """`passed` are the table's columns, for a meta-model that has them passed through."""
+        if self.combiner.coef:
+            parts = [*outputs, *([] if passed is None else [passed])]
+            return self.target.output_of(self._meta_model, np.hstack(parts))
+        if self.combiner.hard:
+            return self.target.ideal(self.target.decide(self._tally(outputs.argmax(axis=-1).T)))
+        return self._mean(outputs)
+
+    def steps(self, members: list[tuple[str, Any, Any]], passed: Any) -> stock.Steps:
+        """The steps `members` and `vote`. `passed` is the transformer that picks those columns."""
+        holder, shape = self.target.side_by_side(members)
+        if self.combiner.hard:
+            return [
+                ("members", holder.set_params(voting="hard")),
+                ("vote", stock.opaque(self._tally)),
+            ]
+        if not self.combiner.coef:
+            return [("members", holder), ("vote", stock.opaque(compose(shape, self._mean)))]
+        flatten = stock.opaque(compose(shape, list, np.hstack))
+        meta, its_shape = self.target.side_by_side([("meta_model", "linear", self._meta_model)])
+        vote = [("meta_model", meta), ("vote", stock.opaque(compose(its_shape, itemgetter(0))))]
+        if not self.combiner.passthrough:
+            return [("members", holder), ("flatten", flatten), *vote]
+        outputs = Pipeline([("members", holder), ("flatten", flatten)])
+        return [("members", FeatureUnion([("outputs", outputs), ("columns", passed)])), *vote]
+
+    @property
+    def _mean(self) -> Callable[[np.ndarray], np.ndarray]:
+        return partial(np.average, axis=0, weights=np.array(self.combiner.weights))
+
+    @property
+    def _tally(self) -> Callable[[np.ndarray], np.ndarray]:
+        """From each row's labels to each class's votes. scikit-learn counts row by row."""
+        count = methodcaller("dot", np.array(self.combiner.weights))
+        classes = (compose(partial(np.equal, code), count) for code in range(self.target.width))
+        return compose(fork(*classes), np.column_stack)
+
+    @property
+    def _meta_model(self) -> Any:
+        return self.target.linear_model(self.combiner.coef, self.combiner.intercept)

@@ -5,30 +5,26 @@ from pydantic import PositiveFloat
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from subspacer.records import Combiner
-from subspacer.voting import VOTINGS, Ballots
-
-
-def meta_features(outputs: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    features = outputs.transpose(1, 0, 2).reshape(outputs.shape[1], -1)
-    return features if columns is None else np.hstack([features, columns])
+from subspacer.targets.outputs import OutOfFold
+from subspacer.voting import VOTINGS
 
 
 @VOTINGS.add()
-def stacking(ballots: Ballots, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
+def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """Logistic or ridge regression on all the out-of-fold outputs."""
-    task, X = ballots.task, meta_features(ballots.outputs, ballots.columns)
-    members, _, width = ballots.outputs.shape
-    weights = ballots.shares * len(X)
-    if task.classes:
+    X = np.hstack([*held.outputs, *([] if held.columns is None else [held.columns])])
+    members, _, width = held.outputs.shape
+    weights = held.shares * len(X)
+    if held.target.nominal:
         # A faint average row of each class gives the meta-model a column for every class.
         X = np.vstack([X, np.tile(X.mean(axis=0), (width, 1))])
-        y, weights = np.append(ballots.y, range(width)), np.append(weights, [1e-3] * width)
+        y, weights = np.append(held.y, range(width)), np.append(weights, [1e-3] * width)
         meta = LogisticRegression(C=1 / alpha, max_iter=300).fit(X, y, sample_weight=weights)
         coef = meta.coef_
     else:
         # The outputs are in the target's units, and the penalty must not depend on those.
-        unit = np.where(np.arange(X.shape[1]) < members, ballots.y.std() or 1.0, 1.0)
-        meta = Ridge(alpha).fit(X / unit, ballots.y, sample_weight=weights)
+        unit = np.where(np.arange(X.shape[1]) < members, held.y.std() or 1.0, 1.0)
+        meta = Ridge(alpha).fit(X / unit, held.y, sample_weight=weights)
         coef = meta.coef_[None] / unit
     influence = abs(coef[:, : members * width]).reshape(-1, members, width).sum(axis=(0, 2))
     return Combiner(
@@ -40,6 +36,6 @@ def stacking(ballots: Ballots, alpha: PositiveFloat = 1.0, passthrough: bool = F
 
 
 @VOTINGS.add()
-def blending(ballots: Ballots, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
+def blending(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """The same meta-model, learned on one held-out part: the last fold."""
-    return stacking(ballots.at(ballots.folds == ballots.folds.max()), alpha, passthrough)
+    return stacking(held.at(held.folds == held.folds.max()), alpha, passthrough)

@@ -6,46 +6,47 @@ from pydantic import NonNegativeFloat
 from subspacer.catalogue import Count, Share
 from subspacer.errors import UserError
 from subspacer.records import Combiner
-from subspacer.voting import VOTINGS, Ballots
+from subspacer.targets.outputs import OutOfFold
+from subspacer.voting import VOTINGS
 
 SLICES = 12  # A bag draws whole slices of rows, so that their Gram matrices serve every bag.
 
 
 @VOTINGS.add(only="classification", learns=False, labels_only=True)
-def hard(ballots: Ballots) -> Combiner:
+def hard(held: OutOfFold) -> Combiner:
     """The majority's label. A tie goes to the first class in sorted order."""
-    return Combiner((1.0,) * len(ballots.outputs), hard=True)
+    return Combiner((1.0,) * len(held.outputs), hard=True)
 
 
 @VOTINGS.add(learns=False)
-def soft(ballots: Ballots) -> Combiner:
+def soft(held: OutOfFold) -> Combiner:
     """The mean probability or value."""
-    return Combiner((1.0,) * len(ballots.outputs))
+    return Combiner((1.0,) * len(held.outputs))
 
 
 @VOTINGS.add()
-def weighted(ballots: Ballots, weights: tuple[NonNegativeFloat, ...] = ()) -> Combiner:
+def weighted(held: OutOfFold, weights: tuple[NonNegativeFloat, ...] = ()) -> Combiner:
     """A mean with the given weights, or else with one over each member's squared loss, squared."""
     if weights:
-        if len(weights) != len(ballots.outputs):
-            raise UserError(f"Got {len(weights)} weights for {len(ballots.outputs)} members.")
+        if len(weights) != len(held.outputs):
+            raise UserError(f"Got {len(weights)} weights for {len(held.outputs)} members.")
         return Combiner(tuple(map(float, weights)))
-    errors = ballots.errors()
+    errors = held.errors()
     loss = np.einsum("ij,ij->i", errors, errors) + 1e-300
     return Combiner(tuple(((loss.min() / loss) ** 2).tolist()))
 
 
-@VOTINGS.add(sharpens=True)
+@VOTINGS.add(calibrates_members=True)
 def greedy(
-    ballots: Ballots, steps: Count = 15, bags: Count = 30, share: Share = 0.35, most: Count = 30
+    held: OutOfFold, steps: Count = 15, bags: Count = 30, share: Share = 0.35, most: Count = 30
 ) -> Combiner:
     """Caruana's selection, averaged over bags that see half the rows and a `share` of the members.
 
     Each step adds the member, repeats allowed, that lowers the squared loss most. That loss is
     smoother than AUC or accuracy, so it overfits less, and it needs only the members' Gram matrix.
     """
-    random, members = np.random.default_rng(ballots.seed), len(ballots.outputs)
-    errors = ballots.errors().reshape(members, len(ballots.y), -1)
+    random, members = np.random.default_rng(held.seed), len(held.outputs)
+    errors = held.errors().reshape(members, len(held.y), -1)
     slices = (errors[:, start::SLICES] for start in range(SLICES))
     grams = np.array([np.tensordot(part, part, ((1, 2), (1, 2))) for part in slices])
 

@@ -15,8 +15,8 @@ from subspacer.data.new_rows import tidy_frame
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.errors import UserError
-from subspacer.export import bundle
 from subspacer.export.checks import checked_values
+from subspacer.study import migration
 
 
 def _headings(columns: Sequence[Column]) -> list[str]:
@@ -24,34 +24,29 @@ def _headings(columns: Sequence[Column]) -> list[str]:
     return [text for column in columns for text in (column.name, str(column.label).strip())]
 
 
-class Application:
+class AppliedModel:
     """The file's cells are checked and tidied here, since only we know its reading options."""
 
     def __init__(
         self, path: Path, source: str, settings: Mapping[str, Any], id_column: str | None = None
     ) -> None:
-        self.model, self.manifest = bundle.load(path)
-        self.id_column, columns = id_column, bundle.manifest_columns(self.manifest)
+        self.model, self.manifest = migration.load_model(path)
+        self.id_column, columns = id_column, [Column(**column) for column in self.manifest.columns]
         options = TableOptions.among(settings)
-        self.options = replace(options, na_values=[*self.manifest["na_values"], *options.na_values])
+        self.options = replace(options, na_values=[*self.manifest.na_values, *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.
         coded = [column for column in columns if column.kind == "categorical"]
         as_typed = [*_headings(coded), id_column or ""]
         reading = replace(
             self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
         )
-        if (
-            options.header is None
-            and self.manifest["target"].isdecimal()
-            and self.manifest["headerless"]
-        ):
+        if options.header is None and self.manifest.target.isdecimal() and self.manifest.headerless:
             reading = replace(reading, header=False)
         self.raw = read_source(source, reading, _headings(columns))
-        if reading.header is False and self.manifest["target"].isdecimal():
-            self._restore_target_position(int(self.manifest["target"]))
-        ranges = self.manifest.get("ranges", {})
-        values, notes = checked_values(self.raw, columns, self.options, ranges)
-        if reading.header is None and self.manifest["headerless"] and self.raw.place == "line":
+        if reading.header is False and self.manifest.target.isdecimal():
+            self._restore_target_position(int(self.manifest.target))
+        values, notes = checked_values(self.raw, columns, self.options, self.manifest.ranges)
+        if reading.header is None and self.manifest.headerless and self.raw.place == "line":
             self._check_numbered_header(columns)
         self.raw.notes += notes
         self._frame = tidy_frame(values, columns)
@@ -68,7 +63,7 @@ class Application:
 
     def _restore_target_position(self, target: int) -> None:
         """A headerless file may come without its target column, which shifts those after it."""
-        width, trained = self.raw.frame.shape[1], self.manifest["width"]
+        width, trained = self.raw.frame.shape[1], self.manifest.width
         if width == trained - 1:
             self.raw.frame.columns = [str(n) for n in range(trained) if n != target]
         elif width != trained:
@@ -79,9 +74,9 @@ class Application:
     @cached_property
     def labels(self) -> np.ndarray:
         """Predicting once is enough, unless a threshold decides."""
-        if self.probabilities is None or self.manifest["threshold"] is not None:
+        if self.probabilities is None or self.manifest.threshold is not None:
             return self.model.predict(self._frame)
-        return np.array(self.manifest["classes"])[self.probabilities.argmax(axis=1)]
+        return np.array(self.manifest.classes)[self.probabilities.argmax(axis=1)]
 
     @cached_property
     def probabilities(self) -> np.ndarray | None:
@@ -93,7 +88,7 @@ class Application:
         """One row per row read: the id if one was asked for, `prediction`, the probabilities."""
         frame = pd.DataFrame({"prediction": self.labels})
         if self.probabilities is not None:
-            frame[[f"probability_{c}" for c in self.manifest["classes"]]] = self.probabilities
+            frame[[f"probability_{c}" for c in self.manifest.classes]] = self.probabilities
         if self.id_column is not None:
             name = self.raw.find(self.id_column, "--id")
             frame.insert(

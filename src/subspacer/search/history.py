@@ -4,15 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from subspacer.design import Design, Member, Spec
-from subspacer.engine.arena import Arena
 from subspacer.engine.costs import Costs
+from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.subsets import ranking_spec
 from subspacer.records import Trial
 from subspacer.search.space import Params
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScoredMember:
     """A member that has been scored on every fold, and the parameters of its first trial."""
 
     member: Member
@@ -25,31 +25,31 @@ def shortfall(score: float, best: float) -> float:
     return (best - score) / max(-best if best <= 0 else abs(1 - best), 0.02 * (best > 0), 1e-100)
 
 
-class Ledger:
-    def __init__(self, arena: Arena, costs: Costs) -> None:
-        self.arena, self.costs = arena, costs
+class SearchHistory:
+    def __init__(self, validator: CrossValidator, costs: Costs) -> None:
+        self.validator, self.costs = validator, costs
         self.designs: set[Design] = set()
-        self.entries: dict[Member, Entry] = {}
+        self.entries: dict[Member, ScoredMember] = {}
         self.spent: defaultdict[str, float] = defaultdict(float)
         self.failures: defaultdict[str, int] = defaultdict(int)
         self.best: Trial | None = None
         self.results = 0
         self._asked: set[Member] = set()
         self._rankings: set[Spec | None] = {None}
-        self._rows = sum(len(fold.train) for fold in arena.folds) // len(arena.folds)
+        self._rows = sum(len(fold.train) for fold in validator.folds) // len(validator.folds)
 
     def seconds(self, trial: Trial) -> float:
         """Core seconds for the members and rankings that no earlier trial has asked for."""
         new = [member for member in trial.design.members if member not in self._asked]
-        specs = {ranking_spec(self.arena.problem, member) for member in new} - self._rankings
+        specs = {ranking_spec(self.validator.problem, member) for member in new} - self._rankings
         # Sorted, since the order of a set would change the rounding from one process to the next.
         ranking = sorted(self.costs.selector(spec, self._rows) for spec in specs if spec)
         fitting = sum(self.costs.member(member, self._rows) for member in new)
-        return (fitting + sum(ranking)) * len(self.arena.folds)
+        return (fitting + sum(ranking)) * len(self.validator.folds)
 
     def refit_seconds(self, members: list[Member]) -> float:
         """Core seconds for the final fit of these members."""
-        rows = len(self.arena.whole.train)
+        rows = len(self.validator.whole.train)
         # After a search on a sample, boosting also gets more rounds than it had in the folds.
         growth = max(1.0, min(rows / self._rows, 4) / 1.5) ** 0.5
         return growth * sum(self.costs.member(member, rows) for member in members)
@@ -59,7 +59,7 @@ class Ledger:
         for member in design.members:
             if member not in self._asked:
                 self._asked.add(member)
-                self._rankings.add(ranking_spec(self.arena.problem, member))
+                self._rankings.add(ranking_spec(self.validator.problem, member))
                 self.spent[member.model.name] += self.costs.member(member, self._rows)
 
     def note_result(self, trial: Trial) -> None:
@@ -73,9 +73,11 @@ class Ledger:
             self.best = trial
         for chosen in trial.members:
             if chosen.score is not None and chosen.member not in self.entries:
-                self.entries[chosen.member] = Entry(chosen.member, chosen.score, trial.params)
+                self.entries[chosen.member] = ScoredMember(
+                    chosen.member, chosen.score, trial.params
+                )
 
-    def families(self) -> dict[str, list[Entry]]:
+    def families(self) -> dict[str, list[ScoredMember]]:
         """The scored members by model name, each list and the names from best to worst."""
         families = defaultdict(list)
         for entry in sorted(self.entries.values(), key=lambda entry: -entry.score):

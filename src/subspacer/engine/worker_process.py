@@ -8,7 +8,6 @@ import signal
 import sys
 import threading
 import time
-import traceback
 import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,7 +17,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from subspacer.collector import collect_rarely
-from subspacer.errors import FitError, describe, redact
+from subspacer.errors import as_fit_error
 
 # Terminals and job schedulers send these to a whole process group. Only the coordinator reacts.
 STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -27,13 +26,6 @@ START_CLOCK, STOP_CLOCK = b"+", b"-"
 # LightGBM and `n_jobs=-1` go by joblib's count of the cores, not by OpenMP's limit.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 _PR_SET_PDEATHSIG = 1
-
-
-def as_fit_error(error: BaseException) -> FitError:
-    """Pickling drops a traceback but keeps a note."""
-    failure = FitError(describe(error))
-    failure.add_note(redact("".join(traceback.format_exception(error))))
-    return failure
 
 
 def serve(pipe: Connection, make_state: Any, parent: int) -> None:

@@ -4,16 +4,18 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
 
-from subspacer.data.encoding import Encoding, fit_encoding
+from subspacer.data.encoding import Encoding
 from subspacer.data.folds import Fold, make_folds
-from subspacer.design import Spec, parse_spec
+from subspacer.design import Spec, View, parse_spec, transform_of, with_transform
 from subspacer.engine import gram
 from subspacer.engine.problem import Problem
+from subspacer.engine.views import fit_view
 from subspacer.files import digest
 from subspacer.models import fitting
 from subspacer.models.inner import inner_model
@@ -21,7 +23,6 @@ from subspacer.sample import Sample, Split
 from subspacer.sampling import sample_rows
 from subspacer.selectors import SELECTORS
 from subspacer.selectors.composite import Field, Ranking
-from subspacer.units import shift_and_scale
 
 T = TypeVar("T")
 SHARED_CELLS = 3_000_000  # Up to here a fold is encoded once, and members take slices of it.
@@ -47,12 +48,12 @@ class Encoded:
         return Encoded(*parts, self.sources[picks], self.categorical[picks])
 
 
-class Workbench:
+class FoldWorker:
     """A problem, and the encoded folds that were used last."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.table = problem, problem.table
-        self._encoded: LRUCache[tuple[str, str], Encoded] = LRUCache(
+        self._encoded: LRUCache[tuple[str, View], Encoded] = LRUCache(
             ENCODED_BYTES, lambda encoded: encoded.train.nbytes + encoded.test.nbytes + 1
         )
         self._shared: LRUCache[object, np.ndarray] = LRUCache(
@@ -74,28 +75,32 @@ class Workbench:
             return values[np.ix_(columns, rows)].T
         return (values if len(columns) == len(values) else values[columns]).take(rows, axis=1).T
 
-    def encoding(self, rows: np.ndarray, columns: np.ndarray, scale: str) -> Encoding:
-        """An encoding of these columns that is ready for any new rows."""
-        kinds = self.table.kinds[columns]
-        return fit_encoding(self.block(rows, columns), kinds, scale, may_meet_gaps=True)[0]
+    def _fit_view(
+        self, rows: np.ndarray, columns: np.ndarray, view: View, may_meet_gaps: bool
+    ) -> tuple[Encoding, np.ndarray]:
+        values = self.block(rows, self.problem.inputs(view.transform, columns))
+        as_sample = partial(self.sample, rows)
+        return fit_view(self.problem, view, columns, values, as_sample, may_meet_gaps=may_meet_gaps)
 
-    def encode(self, fold: Fold, columns: np.ndarray, scale: str) -> Encoded:
+    def encoding(self, rows: np.ndarray, columns: np.ndarray, view: View) -> Encoding:
+        """An encoding of these columns that is ready for any new rows."""
+        return self._fit_view(rows, columns, view, True)[0]
+
+    def encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         """The columns come out in the table's order, whatever order they are named in."""
         width = self.problem.width
         if len(fold.train) * width > SHARED_CELLS:
-            return self._encode(fold, np.sort(columns), scale)
+            return self._encode(fold, np.sort(columns), view)
         with self._lock:
-            if (whole := self._encoded.get((fold.key, scale))) is None:
-                whole = self._encode(fold, np.arange(width), scale)
+            if (whole := self._encoded.get((fold.key, view))) is None:
+                whole = self._encode(fold, np.arange(width), view)
                 if self._encoded.getsizeof(whole) < ENCODED_BYTES:
-                    self._encoded[fold.key, scale] = whole
+                    self._encoded[fold.key, view] = whole
         return whole.only(columns, width)
 
-    def _encode(self, fold: Fold, columns: np.ndarray, scale: str) -> Encoded:
-        test, kinds = self.block(fold.test, columns), self.table.kinds[columns]
-        encoding, train = fit_encoding(
-            self.block(fold.train, columns), kinds, scale, may_meet_gaps=bool(np.isnan(test).any())
-        )
+    def _encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
+        test = self.block(fold.test, self.problem.inputs(view.transform, columns))
+        encoding, train = self._fit_view(fold.train, columns, view, bool(np.isnan(test).any()))
         test = encoding.transformer.transform(test) if len(test) else train[:0]
         return Encoded(train, test, columns[encoding.sources], encoding.categorical)
 
@@ -109,28 +114,25 @@ class Workbench:
             self._shared[key] = array
         return array
 
-    def _products(self, fold: Fold, ranked: np.ndarray, scale: str) -> np.ndarray:
+    def _products(self, fold: Fold, ranked: np.ndarray, view: View) -> np.ndarray:
         def make() -> np.ndarray:
             prefix = gram.shared_prefix(len(ranked))
-            rest = self.encode(fold, ranked[prefix:], scale)
+            rest = self.encode(fold, ranked[prefix:], view)
             products = gram.products(rest.train, rest.test)
-            return products + self._products(fold, ranked[:prefix], scale) if prefix else products
+            return products + self._products(fold, ranked[:prefix], view) if prefix else products
 
-        return self.shared(("products", fold.key, scale, digest(ranked.tobytes())), make)
+        return self.shared(("products", fold.key, view, digest(ranked.tobytes())), make)
 
     def _rows_for(self, fold: Fold, columns: np.ndarray, spec: Spec) -> Encoded:
-        scale = self.problem.scale(spec)
-        if len(fold.test) and self.problem.turns(spec, len(fold.train), len(columns)):
-            train, test = gram.turned(self._products(fold, columns, scale))
+        view = self.problem.view(spec)
+        if len(fold.test) and self.problem.uses_row_space(spec, len(fold.train), len(columns)):
+            train, test = gram.in_row_space(self._products(fold, columns, view))
             return Encoded(train, test, columns[:0], np.zeros(0, dtype=bool))
-        return self.encode(fold, columns, scale)
+        return self.encode(fold, columns, view)
 
-    def sample(self, rows: np.ndarray, encoded: Encoded) -> tuple[Sample, np.ndarray]:
-        """The training rows, and the class that each of the sample's codes stands for."""
-        problem, y, present = self.problem, self.table.y[rows], np.zeros(0, dtype=int)
-        if self.table.task.classes:
-            seen = np.bincount(y) > 0
-            present, y = np.flatnonzero(seen), (seen.cumsum() - 1)[y]
+    def sample(self, rows: np.ndarray, X: np.ndarray, categorical: Any = ()) -> Sample:
+        """These training rows as a method gets them. `categorical` marks columns of `X`."""
+        problem, (y, present) = self.problem, self.table.target.take(self.table.y[rows])
 
         def splits(count: int, shuffle: bool = True) -> list[Split]:
             place = np.zeros(len(self.table.y), dtype=np.intp)
@@ -145,45 +147,44 @@ class Workbench:
 
         if (weights := self.table.weights_at(rows)) is not None:
             weights = weights / weights.mean()  # Or their unit would set every penalty's strength.
-        categorical = np.flatnonzero(encoded.categorical).tolist()
-        classes, seed = len(present), problem.seed
-        return Sample(encoded.train, y, weights, classes, seed, splits, build, categorical), present
+        categories = np.flatnonzero(categorical).tolist()
+        return Sample(X, y, weights, len(present), problem.seed, splits, build, categories)
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
         """Order `columns`. A column counts as its best dummy, and a tie goes to the earlier."""
-        method, options = self.problem.selector(selector), selector.without(*SELECTORS.shared)
+        problem, transform = self.problem, transform_of(selector)
+        method, options = (
+            problem.selector(selector),
+            selector.without("transform", *SELECTORS.shared),
+        )
         if method.composite:
 
             def rank(step: Spec, among: np.ndarray, natural: bool) -> Ranking:
-                return self.rank(fold, self.problem.sized(step) if natural else step, among)
+                step = problem.sized(step) if natural else step
+                return self.rank(fold, with_transform(step, transform), among)
 
             return method.function(Field(columns, rank), **dict(options.options))
         if len(columns) > method.most_columns:
-            narrow = Spec.of("anova", k=method.most_columns)
-            return self.rank(fold, Spec.of("chain", of=[narrow, selector]), columns)
+            steps = [Spec.of("anova", k=method.most_columns), selector]
+            return self.rank(fold, with_transform(Spec.of("chain", of=steps), transform), columns)
         if len(fold.train) > method.most_rows:
-            strata = self.table.task.strata(self.table.y[fold.train])
-            fold = Fold.whole(
-                fold.train[sample_rows(strata, method.most_rows, self.problem.seed)[0]]
-            )
+            strata = self.table.target.strata(self.table.y[fold.train])
+            fold = Fold.whole(fold.train[sample_rows(strata, method.most_rows, problem.seed)[0]])
         scale = selector.get("scale", parse_spec(selector.get("estimator") or "tree").get("scale"))
-        encoded = self.encode(fold, columns, scale := scale or method.scale)
-        sample, _ = self.sample(fold.train, encoded)
-        if sample.classes == 1:
+        encoded = self.encode(fold, columns, view := View(scale or method.scale, transform))
+        sample = self.sample(fold.train, encoded.train, encoded.categorical)
+        if sample.has_one_class:
             return Ranking(columns, len(columns))
-        cells = (fold.key, scale, digest(columns.tobytes()))
+        cells = (fold.key, view, digest(columns.tobytes()))
         sample = replace(
-            sample,
+            sample if method.raw_target else sample.in_ordinary_units(),
             shared=lambda name, make: self.shared((cells, name), make),
             sources=encoded.sources,
         )
-        if not sample.classes and not method.raw_target:
-            shift, unit = shift_and_scale(sample.y)
-            sample = replace(sample, y=(sample.y - shift) / unit)
         scores = method.function(sample, **dict(options.options))
 
         def by_column(values: np.ndarray | None) -> np.ndarray:
-            best = np.full(self.problem.width, -np.inf)
+            best = np.full(problem.width, -np.inf)
             if values is not None:
                 np.fmax.at(best, encoded.sources, np.asarray(values, dtype=float))
             return best[columns]
@@ -195,16 +196,15 @@ class Workbench:
 
     def fit(self, fold: Fold, columns: np.ndarray, spec: Spec) -> tuple[fitting.Fitted, np.ndarray]:
         """The fitted model, and its output for the fold's test rows."""
-        encoded = self._rows_for(fold, columns, spec)
-        sample, present = self.sample(fold.train, encoded)
-        if sample.classes == 1:
-            spec = Spec("dummy")
+        encoded, target = self._rows_for(fold, columns, spec), self.table.target
+        sample = self.sample(fold.train, encoded.train, encoded.categorical)
+        spec = Spec("dummy") if sample.has_one_class else spec.without("transform")
         fitted = fitting.fit(self.problem.model(spec), spec, sample, all_rows=not len(fold.test))
-        output = np.zeros((len(fold.test), self.table.task.width))
-        if len(fold.test) and sample.classes:
-            output[:, present] = fitted.estimator.predict_proba(encoded.test)
-        elif len(fold.test):
-            output[:, 0] = fitted.estimator.predict(encoded.test).ravel()
-        if not np.isfinite(output).all():
+        if not len(fold.test):
+            return fitted, np.zeros((0, target.width))
+        present = target.take(self.table.y[fold.train])[1]
+        if not np.isfinite(
+            output := target.output_of(fitted.estimator, encoded.test, present)
+        ).all():
             raise ValueError(f"{spec} predicted values that are not finite")
         return fitted, output

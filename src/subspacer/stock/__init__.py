@@ -1,6 +1,6 @@
 """Small computations made of stock objects, so that a pickle of them loads without Subspacer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter, methodcaller
 from types import MethodType
 from typing import Any
@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import Bunch
 
+Steps = list[tuple[str, Any]]
 _HOLDERS = (BaseEstimator, MethodType, list, tuple)
 
 
@@ -83,3 +86,30 @@ def largest_of(classes: Any) -> Perceptron:
     head.coef_ = np.array([[-1.0, 1.0]]) if len(classes) == 2 else np.eye(len(classes))
     head.intercept_ = np.zeros(len(head.coef_))
     return head
+
+
+def opaque(function: Callable[[Any], Any]) -> FunctionTransformer:
+    """A step that prints as one short line, however much is inside it.
+
+    scikit-learn prints every nested part several times over, which takes minutes for a large
+    model. With its only argument excluded, `vectorize` just calls the function.
+    """
+    return call(np.vectorize(pin_output(function), excluded={0}, doc=""))
+
+
+def holding(holder: Any, fitted: Sequence[tuple[str, Any, Any]]) -> Any:
+    """Put fitted estimators into a voting or stacking estimator, whose `transform` calls each.
+
+    Each comes as (name, what to print for it, estimator), and is found in `named_estimators_`.
+    """
+    holder.estimators = [(name, shown) for name, shown, _ in fitted]
+    holder.estimators_ = [estimator for _, _, estimator in fitted]
+    holder.named_estimators_ = Bunch(**{name: estimator for name, _, estimator in fitted})
+    return pin_output(holder)
+
+
+def output_of(estimator: Any, method: str) -> StackingRegressor:
+    """A transformer that gives a fitted estimator's `predict` or `decision_function` as columns."""
+    holder = holding(StackingRegressor([]), [("model", estimator, estimator)])
+    holder.stack_method_ = [method]
+    return holder

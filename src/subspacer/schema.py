@@ -1,0 +1,144 @@
+"""The JSON that Subspacer stores and prints. `model_json_schema()` gives each record's schema."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from subspacer.design import K
+from subspacer.records import Comparison, Estimate, State
+
+FINDINGS_FORMAT, EXPORT_FORMAT = 3, 2
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # Most commands need only one or two of them.
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The seconds of the run that gathered the evidence, and whether those were its limit."""
+
+    seconds: float = 0.0
+    timed: bool = True
+
+
+class Evidence(_Record):
+    """What the stages of a run find out. docs/evidence.md explains each field."""
+
+    estimate: Estimate | None = None
+    baselines: dict[str, float | None] = {}
+    comparisons: dict[str, Comparison] = {}
+    stable_features: list[str] = []
+    false_discovery_rate: float | None = None
+    stability_index: float | None = None
+    feature_table: list[dict[str, Any]] = []
+    verdict: list[str] = []
+    notes: list[str] = []
+    seconds: float = 0.0
+
+
+class Findings(Evidence):
+    """The evidence as it is stored with a study.
+
+    It is about the trial `winner` among the first `trials`. `diagnostics` holds the numbers behind
+    the report's plots of predictions. A later run may build on findings that are `reusable`.
+    """
+
+    format: int = FINDINGS_FORMAT
+    trials: int = 0
+    winner: int | None = None
+    effort: Effort = Effort()
+    diagnostics: dict[str, Any] = {}
+    reusable: bool = True
+
+
+class MemberSummary(_Record):
+    """A fitted member. `spec` names it in full, as a fixed design would."""
+
+    transform: str = "none"
+    selector: str
+    k: int
+    model: str
+    features: list[str]
+    weight: float
+    score: float | None
+    spec: dict[str, K | str]
+
+
+class TrialSummary(_Record):
+    trial: int
+    score: float | None
+    voting: str
+    n_members: int
+    n_features: int
+    design: str
+
+
+class WinnerSummary(TrialSummary):
+    members: list[MemberSummary]
+
+
+class FixedDesignSummary(TrialSummary):
+    member_scores: list[float | None]
+    state: State
+    reason: str
+
+
+class _Heading(_Record):
+    name: str
+    task: str
+    target: str
+    positive_class: Any
+    scoring: str
+    rows: int
+    columns: int
+    search_rows: int
+    folds: int
+    repeats: int
+    settings: dict[str, Any]
+    trials: dict[State, int]
+
+
+class Summary(Evidence, _Heading):
+    """What `run` and `show` print with `--json`, and a search keeps as `summary_`."""
+
+    best: WinnerSummary | None
+    features: list[str]
+    smallest: TrialSummary | None
+    leaderboard: list[TrialSummary]
+    fixed_designs: list[FixedDesignSummary]
+    ignored: dict[str, str]
+
+
+class Manifest(_Record):
+    """What is written beside an exported model, and inside it.
+
+    `columns` says how each of the `features` is read, and `ranges` gives its lowest, mean and
+    highest training value. `width` counts the training file's columns.
+    """
+
+    format: int = EXPORT_FORMAT
+    subspacer: str | None
+    python: str
+    libraries: dict[str, str]
+    study: str
+    data: dict[str, Any]
+    estimate: Estimate | None
+    trial: int
+    task: str
+    target: str
+    classes: list[Any]
+    positive_class: Any
+    threshold: float | list[float] | None
+    scoring: str
+    search_score: float | None
+    voting: str
+    members: list[MemberSummary]
+    features: list[str]
+    columns: list[dict[str, Any]]
+    ranges: dict[str, list[float]]
+    headerless: bool
+    width: int
+    na_values: list[str]
+    holds_training_rows: bool

@@ -1,0 +1,109 @@
+"""What the stages of one run read and write."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from subspacer.budget import Budget
+from subspacer.data.folds import Fold
+from subspacer.errors import OutOfTime, describe
+from subspacer.evidence.baselines import Results
+from subspacer.evidence.estimate import OuterFold
+from subspacer.evidence.stability import Stability
+from subspacer.records import Trial
+from subspacer.schema import Effort, Findings
+from subspacer.search.loop import Search
+from subspacer.study.resume import PreviousRun
+
+logger = logging.getLogger(__name__)
+
+
+class RunState:
+    """
+    Attributes
+    ----------
+    table, problem, validator, runner
+        The search's own.
+    method
+        How the estimate is made: nested, bootstrap, holdout or none.
+    held_out
+        The rows that the search may use, against those that it may not.
+    findings
+        What is stored and shown. Stages fill it in.
+    builds_on_previous
+        Whether the last run's evidence is kept. With no more time than that run had, gathering it
+        anew would only thin it, or move it by luck.
+    complete
+        Whether every step did all its work. If not, the next run gathers the evidence anew.
+    outer_folds, refit_seconds, baselines, stability, winner, model, features
+        Each is set by one stage for those after it.
+    """
+
+    winner: Trial
+    model: Any
+    features: pd.DataFrame
+
+    def __init__(
+        self, search: Search, method: str, held_out: Fold, budget: Budget, previous: PreviousRun
+    ) -> None:
+        self.search, self.method, self.held_out = search, method, held_out
+        self.budget, self.previous = budget, previous
+        self.validator, self.runner = search.validator, search.runner
+        self.problem, self.table = self.validator.problem, self.validator.table
+        searched_share = len(held_out.train) / len(self.table.y)
+        self.search_limits = budget.search_limits(
+            method, searched_share, lambda: search.likely_refit_seconds
+        )
+        # A search that lacked some fixed design says nothing of one that has it.
+        self.same_designs = not search.has_pending_designs
+        more_time = budget.exceeds(previous.findings.effort.seconds)
+        self.builds_on_previous = self.same_designs and not more_time
+        self.findings, self.complete = Findings(), True
+        self.outer_folds: list[OuterFold] = []
+        self.refit_seconds = 0.0
+        self.baselines: dict[str, Results] = {}
+        self.stability: Stability | None = None
+
+    @property
+    def wants_evidence(self) -> bool:
+        return self.method != "none"
+
+    @property
+    def keeps_nested_estimate(self) -> bool:
+        kept = self.builds_on_previous and self.previous.estimate_holds_for(None)
+        return kept and self.method == "nested"
+
+    @contextmanager
+    def optional(self, missing: str) -> Iterator[None]:
+        """Around a step that the run can do without. `missing` begins the note if it fails."""
+        try:
+            yield
+        except OutOfTime:
+            self.findings.notes.append(
+                f"{missing}: there was no time. Give a larger `time_budget`."
+            )
+        except Exception as error:
+            logger.warning(missing, exc_info=True)
+            self.findings.notes.append(f"{missing}, because of an error: {describe(error)}.")
+            self.complete = False
+
+    def take_over_if_unchanged(self) -> bool:
+        """Take the last run's results, if this one has no trial to add and no more time."""
+        search, previous = self.search, self.previous
+        findings = previous.findings
+        unchanged = search.finished and findings.trials == len(search.trials)
+        as_thorough = self.builds_on_previous or not findings.effort.timed
+        if not (unchanged and as_thorough) or previous.features is None or findings.winner is None:
+            return False
+        self.findings, self.winner = findings, search.trials[findings.winner]
+        self.model, self.features = previous.model, previous.features
+        return True
+
+    def record_effort(self) -> None:
+        if self.complete and self.builds_on_previous:
+            self.findings.effort = Effort(self.previous.findings.effort.seconds)
+        elif self.complete:
+            self.findings.effort = Effort(self.budget.effort, self.budget.timed)

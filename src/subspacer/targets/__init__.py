@@ -1,0 +1,20 @@
+"""The kinds of target. All that differs between them is a method of `Target`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from subspacer.targets.base import Target
+from subspacer.targets.binary import Binary
+from subspacer.targets.multiclass import Multiclass
+from subspacer.targets.regression import Regression
+
+__all__ = ["Binary", "Multiclass", "Regression", "Target", "target_for"]
+
+
+def target_for(name: str, classes: Sequence[Any] = (), positive: int = 1) -> Target:
+    """The target with these classes in sorted order, or a number if there are none."""
+    if not classes:
+        return Regression(name)
+    if len(classes) == 2:
+        return Binary(name, classes=tuple(classes), positive=positive)
+    return Multiclass(name, classes=tuple(classes))

@@ -1,0 +1,270 @@
+"""What every kind of target answers, so that no other code has to ask which kind it has."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from subspacer.errors import UserError, describe, suggest
+from subspacer.metrics import Metric, Weights, named_metric, own_metric
+from subspacer.records import Combiner, Threshold
+from subspacer.stock import Steps
+from subspacer.targets.outputs import MemberTraits, OutOfFold
+
+Scoring = str | Callable[..., float] | None
+Guess = Callable[[np.ndarray, Weights], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """The column to predict, and the metric that scores it.
+
+    Its values, called `y` throughout, are in the table: class codes from 0, or numbers.
+
+    Attributes
+    ----------
+    kind
+        "classification" or "regression". A method names the kind that it serves in `only`.
+    nominal
+        Whether its values have no order.
+    default_scoring, smooth_scoring, any_scoring
+        Scorers' names: the default, one that is little noisy for tuning a baseline, and one that
+        admits every voting.
+    classes
+        The user's labels in sorted order, if it has any.
+    """
+
+    kind: ClassVar[str]
+    nominal: ClassVar[bool]
+    default_scoring: ClassVar[str]
+    smooth_scoring: ClassVar[str]
+    any_scoring: ClassVar[str]
+
+    name: str = "target"
+    chosen_metric: Metric | None = None
+    classes: tuple[Any, ...] = ()
+
+    # Its values
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many columns an output has."""
+
+    @property
+    def fits_per_model(self) -> int:
+        """How many outputs a model must learn, which its cost grows with."""
+        return 1
+
+    @property
+    def positive_class(self) -> Any:
+        return None
+
+    @abstractmethod
+    def ideal(self, y: np.ndarray) -> np.ndarray:
+        """The output of a perfect model."""
+
+    def residuals(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return outputs - self.ideal(y)
+
+    @abstractmethod
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        """Codes from 0 for the kinds of row that every fold and sample should have."""
+
+    @abstractmethod
+    def take(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some rows' values as a method gets them, and the classes that are present in them."""
+
+    def is_complete(self, y: np.ndarray) -> bool:
+        """Whether a model of these rows alone gives a whole output."""
+        return True
+
+    def learned_from(self, y: np.ndarray) -> Self:
+        """This target with what it takes from the table's values as a whole."""
+        return self
+
+    def check(self, y: np.ndarray) -> list[str]:
+        """Raise if a study cannot run on these values. Return what the user should know."""
+        return []
+
+    def most_folds(self, y: np.ndarray) -> int:
+        """The most folds in which the default metric has a value on each."""
+        return len(y)
+
+    def rarest_count(self, y: np.ndarray, unit: np.ndarray) -> int:
+        """How many resampling units limit the precision of the metric."""
+        return int(unit.max() + 1)
+
+    def unit(self, y: np.ndarray) -> float:
+        """The size of its values, which a penalty in those units is scaled by."""
+        return 1.0
+
+    @abstractmethod
+    def model_ladders(self, y: np.ndarray) -> dict[str, tuple[Any, ...]]:
+        """The options of every model that the search should try for these values."""
+
+    # Association with a column
+
+    def contrasts(self, y: np.ndarray) -> np.ndarray:
+        """Columns of numbers that a feature may rise or fall with."""
+        return self.ideal(y)
+
+    @abstractmethod
+    def more_of(self, contrast: int) -> str:
+        """In words, that this contrast is higher."""
+
+    @abstractmethod
+    def screening_rows(self, y: np.ndarray, size: int) -> np.ndarray:
+        """About `size` of these shuffled rows, with those that would show a leak best."""
+
+    @abstractmethod
+    def is_near_copy(self, values: np.ndarray, y: np.ndarray) -> bool:
+        """Whether a numeric column arranges the rows almost as the target does."""
+
+    # Scoring
+
+    @property
+    def metric(self) -> Metric:
+        return self.chosen_metric or named_metric(self.default_scoring)
+
+    @property
+    def score_needs_calibration(self) -> bool:
+        return self.metric.reads == "probabilities"
+
+    def scored_by(self, scoring: Scoring) -> Self:
+        """This target with its metric, after a trial call has shown that the two fit."""
+        scoring = scoring or self.default_scoring
+        if callable(scoring):
+            metric = own_metric("values", scoring)
+        elif scoring not in get_scorer_names():
+            raise UserError(f"Unknown scoring {scoring!r}. {suggest(scoring, get_scorer_names())}")
+        elif ((metric := named_metric(scoring)).reads == "values") == self.nominal:
+            raise UserError(
+                f"The scoring {scoring!r} does not suit {self.kind}. Change `scoring` or `task`."
+            )
+        try:
+            return replace(self, chosen_metric=replace(self, chosen_metric=metric)._tried_metric())
+        except Exception as error:
+            raise UserError(
+                f"The scoring {metric.name!r} does not suit this target ({describe(error)}). "
+                "With more than two classes try neg_log_loss, roc_auc_ovr or f1_macro."
+            ) from error
+
+    @abstractmethod
+    def _tried_metric(self) -> Metric:
+        """Call the scorer once. Returns the metric with what the call showed that it reads."""
+
+    def score(
+        self, y: np.ndarray, output: np.ndarray, weights: Weights = None, labels: Any = None
+    ) -> float:
+        """Greater is better. NaN where the metric is undefined, as AUC is for one class."""
+        if not len(y) or (weights is not None and not weights.any()):
+            return np.nan
+        if function := self.metric.function:
+            return function(*self._for_metric(y, output, labels), weights)
+        try:
+            return self.call_scorer(*self.replayed(y, output, labels), weights)
+        except ValueError:
+            return np.nan
+
+    @abstractmethod
+    def _for_metric(self, y: np.ndarray, output: np.ndarray, labels: Any) -> tuple[Any, Any]:
+        """The truth and the predictions, as `Metric.function` takes them."""
+
+    @abstractmethod
+    def replayed(self, y: np.ndarray, output: np.ndarray, labels: Any) -> tuple[Any, np.ndarray]:
+        """A stand-in model that repeats these predictions, and the truth as a scorer takes it."""
+
+    def call_scorer(self, model: Any, y: np.ndarray, weights: Weights) -> float:
+        extra = {} if weights is None else {"sample_weight": weights}
+        with warnings.catch_warnings(action="ignore"):
+            scorer = self.metric.scorer or get_scorer(self.metric.name)
+            return float(scorer(model, np.zeros((len(y), 1)), y, **extra))
+
+    def ranked(self, output: np.ndarray) -> np.ndarray:
+        """What a metric on ranks puts in order."""
+        return output[:, -1]
+
+    @property
+    def learned_guesses(self) -> Sequence[Guess]:
+        """Ways to make one output row from training values alone, for the chance baseline."""
+        return [lambda y, weights: np.average(self.ideal(y), 0, weights)]
+
+    def blind_guesses(self, y: np.ndarray) -> Iterator[np.ndarray]:
+        """Further outputs for these rows that read no column."""
+        yield from ()
+
+    def has_heavy_tails(self, y: np.ndarray, output: np.ndarray) -> bool:
+        """Whether a few rows carry most of the error, so that resamples understate its spread."""
+        return False
+
+    @abstractmethod
+    def diagnostics(
+        self, y: np.ndarray, output: np.ndarray, weights: Weights, labels: Any
+    ) -> dict[str, Any]:
+        """The numbers behind the report's plots of held-out predictions, as JSON."""
+
+    # From members' outputs to a prediction. `finish` and `final_steps` are the same computation,
+    # on arrays and in stock parts, and so are `rescale` and `rescale_steps`.
+
+    def adjusts(self, traits: MemberTraits, calibrate: bool) -> bool:
+        """Whether anything is learned from out-of-fold outputs, beside the voting's weights."""
+        return False
+
+    def fit_slopes(self, held: OutOfFold) -> np.ndarray:
+        """For each member, the slope for `rescale` that calibrates it."""
+        return np.ones(len(held.outputs))
+
+    def rescale(self, output: np.ndarray, slope: Any, *shifts: float) -> np.ndarray:
+        return output
+
+    def rescale_steps(self, slope: float) -> Steps:
+        """From a member's output to an estimator of its calibrated output."""
+        return []
+
+    def adjusted(
+        self, combiner: Combiner, pooled: OutOfFold, traits: MemberTraits, calibrate: bool
+    ) -> Combiner:
+        """The combiner with the calibration and threshold for `pooled`, which is what it gives."""
+        return combiner
+
+    def bounded(self, output: np.ndarray) -> np.ndarray:
+        return output
+
+    def finish(self, output: np.ndarray, combiner: Combiner) -> np.ndarray:
+        """From the voting's output to the model's."""
+        output = self.bounded(output)
+        return self.rescale(output, *combiner.calibration) if combiner.calibration else output
+
+    @abstractmethod
+    def final_steps(self, combiner: Combiner) -> Steps:
+        """The exported model's steps after `vote`. The last is `predict`."""
+
+    def decide(self, output: np.ndarray, threshold: Threshold = None) -> np.ndarray:
+        """The class code for each row."""
+        return output.argmax(axis=-1)
+
+    @abstractmethod
+    def output_of(self, estimator: Any, X: Any, present: np.ndarray | None = None) -> np.ndarray:
+        """A fitted estimator's output. `present` are the classes that it knows, if not all."""
+
+    @abstractmethod
+    def linear_model(self, coef: Any, intercept: Any) -> Any:
+        """A stock linear model with these coefficients that gives an output of this target."""
+
+    @abstractmethod
+    def side_by_side(
+        self, members: Sequence[tuple[str, Any, Any]]
+    ) -> tuple[Any, Callable[..., Any]]:
+        """A stock transformer that holds fitted members, each given as (name, text, estimator).
+
+        Also the function that shapes what it gives as (members, rows, width).
+        """
+
+    def read_labels(self, values: np.ndarray) -> np.ndarray:
+        """`y` from values as users write them, and as an exported model predicts them."""
+        return values.astype(float)

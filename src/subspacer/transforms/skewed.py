@@ -1,0 +1,47 @@
+"""Transforms for skewed columns and counts."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from subspacer import stock
+from subspacer.catalogue import TwoOrMore
+from subspacer.sample import Sample
+from subspacer.stock.functions import combine, compose, constant, identity
+from subspacer.transforms import TRANSFORMS
+
+BELOW_SMALLEST = 1000
+
+
+@TRANSFORMS.add()
+def log(sample: Sample) -> Any:
+    """`log(1 + x / unit)`, mirrored for negative values.
+
+    The unit is the smallest positive value where there are zeros, so counts get `log1p`. It is
+    far below that where all are positive, which gives the plain logarithm, and the mean size
+    where some are negative.
+    """
+    X = sample.X
+    lowest, smallest = np.fmin.reduce(X), np.fmin.reduce(np.where(X > 0, X, np.nan))
+    unit = np.where(lowest > 0, smallest / BELOW_SMALLEST, smallest)
+    unit[lowest < 0] = np.nanmean(abs(X[:, lowest < 0]), axis=0)
+    size = compose(np.abs, partial(np.multiply, 1 / np.nan_to_num(unit, nan=1.0)), np.log1p)
+    return stock.call(combine(np.copysign, size, identity))
+
+
+@TRANSFORMS.add(seconds=lambda size, spec: 1e-3 + 2e-5 * size.columns + 6e-8 * size.cells)
+def rank(sample: Sample, quantiles: TwoOrMore = 100) -> Any:
+    """Each value's place among the training values, as a normal score. Ties share theirs.
+
+    scikit-learn's `QuantileTransformer` does much the same, but throws the extremes out to plus
+    or minus 5 and takes a millisecond per column.
+    """
+    count, filled = max(2, min(quantiles, len(sample.X))), (~np.isnan(sample.X)).sum(axis=0)
+    places = (np.linspace(0, 1, count)[:, None] * np.maximum(filled - 1, 0)).round().astype(int)
+    knots = np.nan_to_num(np.take_along_axis(np.sort(sample.X, axis=0), places, axis=0)).T
+    scores = ndtri((rankdata(knots, axis=1) - 0.5) / count)
+    by_column = combine(partial(map, np.interp), np.transpose, constant(knots), constant(scores))
+    return stock.call(compose(by_column, list, np.array, np.transpose))
