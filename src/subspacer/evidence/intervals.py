@@ -14,6 +14,8 @@ from subspacer.records import Comparison
 from subspacer.targets.outputs import Predictions
 
 DRAWS, FEWEST_DRAWS = 200, 30
+# From 95% to 97.5%, so that the intervals against the two plain models hold together (Bonferroni).
+FOR_TWO_MODELS = 2.241 / 1.960
 
 
 def draws(scorer: Scorer, seed: int, deadline: Deadline | None = None) -> Iterator[np.ndarray]:

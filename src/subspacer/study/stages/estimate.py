@@ -3,7 +3,7 @@
 from subspacer.evidence import verdict
 from subspacer.evidence.chance import chance
 from subspacer.evidence.estimate import Evaluation, bootstrap, holdout
-from subspacer.evidence.intervals import Resampled, compare
+from subspacer.evidence.intervals import FOR_TWO_MODELS, Resampled, compare
 from subspacer.search import choice, pooling
 from subspacer.study.stages.plots import plot
 from subspacer.study.state import RunState
@@ -40,19 +40,18 @@ def record(state: RunState, found: Evaluation) -> None:
     findings, scorer = state.findings, found.scorer
     findings.estimate = found.estimate
 
-    def set_against(name: str, predicted: Predictions) -> None:
+    def set_against(name: str, predicted: Predictions, widening: float) -> None:
         theirs = Resampled.of(scorer, predicted, found.counts)
-        findings.comparisons[name] = compare(scorer, found.found, theirs, found.widening)
+        findings.comparisons[name] = compare(scorer, found.found, theirs, found.widening * widening)
         findings.baselines[name] = theirs.score
 
     findings.baselines = dict.fromkeys(["dummy", *state.baselines])
     with state.optional("No comparison with chance was made"):
-        set_against("dummy", chance(scorer, [outer.fold for outer in found.outer]))
+        set_against("dummy", chance(scorer, [outer.fold for outer in found.outer]), 1.0)
     for name, results in state.baselines.items():
         with state.optional(f"No comparison with {verdict.BASELINE_NAMES[name]} was made"):
-            set_against(
-                name, Predictions.joined([results[outer].result() for outer in found.outer])
-            )
+            predicted = Predictions.joined([results[outer].result() for outer in found.outer])
+            set_against(name, predicted, FOR_TWO_MODELS)
     if scorer.target.has_heavy_tails(scorer.y, found.predicted.output):
         findings.notes.append(verdict.HEAVY_TAILS)
     if found.honest:
