@@ -12,11 +12,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import strategies as st
 from sklearn.datasets import make_classification, make_regression
+from sklearn.model_selection import KFold
 
 from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
 from subspacer.data.folds import Fold, make_folds
 from subspacer.data.frames import from_python
+from subspacer.data.guards import check_table
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.data.table import Labels, make_table
@@ -25,6 +28,7 @@ from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.executors import Inline
 from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.runner import Runner
+from subspacer.sample import Sample
 from subspacer.settings import make_settings
 from subspacer.study.definition import make_problem
 
@@ -152,3 +156,36 @@ def predict_without_subspacer(cases):
     )
     subprocess.run([sys.executable, "-c", script], check=True)
     return pd.read_pickle("outputs.pkl")
+
+
+def noise(seed, rows=80, columns=5000):
+    return np.random.default_rng(seed).normal(size=(rows, columns)), np.arange(rows) % 2
+
+
+def sample_of(seed, classes, tied=False, rows=60):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes if classes else random.normal(size=rows)
+    X = random.normal(size=(rows, 8)) + y[:, None] * random.random(8)
+    return Sample(X.round() if tied else X, y, None, classes, seed, None, None)
+
+
+seeds = st.integers(0, 10_000)
+
+
+def wide_sample(seed, classes, weighted, rows=40, columns=150):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes if classes else random.normal(size=rows)
+    X = random.normal(size=(rows, columns)) + 0.5 * random.normal(size=(rows, 1))
+    X[:, :4] += y[:, None]
+    weights = random.integers(1, 4, rows).astype(float) if weighted else None
+    splits = lambda count, shuffle=True: list(KFold(count).split(X))  # noqa: E731
+    return Sample(X, y, weights, classes, seed, splits, None)
+
+
+RUN = f"run table.csv --target y --name s {QUICK}"
+
+
+def read(frame, **options):
+    frame.to_csv("t.csv", index=False)
+    table = table_from("t.csv", target="y", **options)
+    return table, check_table(table)

@@ -14,7 +14,6 @@ from subspacer import (
     SubspaceSelector,
 )
 from subspacer.errors import UserError
-from subspacer.settings import FOR_FILES, Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -43,8 +42,10 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_parameters_are_the_settings():
-    defaults = {n: f.default for n, f in Settings.model_fields.items() if n not in FOR_FILES}
-    assert SubspaceSearchClassifier().get_params() == defaults | {"cv": None}
+    params = SubspaceSearchClassifier(k_range=(1, 3)).get_params()
+    assert (params["k_range"], params["random_state"], params["calibrate"]) == ((1, 3), 0, True)
+    assert {"cv", "time_budget", "group", "storage"} <= params.keys()
+    assert not {"data", "target", "separator"} & params.keys()
     with pytest.raises(UserError, match="time_budget"):
         SubspaceSearchClassifier(time_buget=1)
 

@@ -54,7 +54,7 @@ def exported(X, y, **parameters):
     def fit_and_export(problem, *arguments):
         trial, model = fit_design(problem, *arguments)
         bundle.save(
-            model, bundle.make_manifest(problem, trial, {"estimate": None}), Path("model.pkl")
+            model, bundle.make_manifest(problem, trial, "study", {}, None), Path("model.pkl")
         )
         return trial, model
 

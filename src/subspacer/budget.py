@@ -25,6 +25,7 @@ RANKS = Slot(0.3, grace=0.3)
 IMPORTANCES = Slot(1.0, grace=1.0)
 PLOTS = Slot(1.0, grace=0.5)
 READING_RIVALS = Slot(0.3)  # Within the bootstrap.
+MOST_GRACE = 0.15  # Of the whole budget, or the graces would leave a short run no time to search.
 
 # The nested estimate.
 OUTER_SEARCHES, OUTER_POOLING_GRACE = 0.85, 1.0
@@ -196,7 +197,7 @@ class Budget:
         return self.total >= MORE_TIME * earlier_effort
 
     def slot(self, slot: Slot) -> Deadline:
-        return self.deadline.slot(slot)
+        return self.deadline.slot(replace(slot, grace=min(slot.grace, MOST_GRACE * self.total)))
 
     def _late(self, deadline: Deadline, grace: float) -> Deadline:
         return replace(deadline, grace=LATE_SHARE * self.total + grace).with_grace

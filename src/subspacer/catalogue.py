@@ -1,4 +1,4 @@
-"""Tables from a name to a method, shared by selectors, models and votings."""
+"""Tables from a name to a method, shared by selectors, models, votings and transforms."""
 
 import inspect
 import pkgutil
@@ -95,16 +95,39 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Catalogue(Generic[M]):
-    """The methods of one kind. Every module of the package is searched, so none is listed."""
+    """The methods of one kind, by name.
+
+    Parameters
+    ----------
+    noun : str
+        What messages call one of them.
+    entry : type
+        The record that says what each declares.
+    package : str
+        Every module in it is imported on first use, so a new method is listed nowhere.
+    shared : mapping
+        The type of each option that all its methods take.
+
+    Examples
+    --------
+    >>> from subspacer.selectors import SELECTORS
+    >>> SELECTORS["mrmr"].defaults
+    {'depth': 100}
+    """
 
     def __init__(self, noun: str, entry: type[M], package: str, shared: Mapping[str, Any]):
-        """`shared` has the type of each option that all its methods take."""
         self.noun, self.shared = noun, shared
         self._entry, self._package = entry, package
         self._declared: dict[str, M] = {}
 
     def add(self, **traits: Any) -> Callable[[F], F]:
-        """Enter the decorated function under its own name."""
+        """Enter the decorated function under its own name.
+
+        Parameters
+        ----------
+        **traits
+            Attributes of `Method`, or of this catalogue's own record, such as `Selector`.
+        """
 
         def enter(function: F) -> F:
             self._declared[function.__name__] = self._entry(function=function, **traits)
@@ -165,6 +188,19 @@ def _validator(annotation: Any) -> TypeAdapter[Any]:
 
 
 def log_ladder(low: int, high: int, per_decade: int = 2) -> tuple[float, ...]:
-    """Round values from 10**low to 10**high. Steps on a ladder let trials share fits."""
+    """A grid for a hyperparameter. Fixed grids let trials reuse each other's fits.
+
+    Parameters
+    ----------
+    low, high : int
+        It runs from 10**low to 10**high.
+    per_decade : int
+        Steps for each factor of ten.
+
+    Examples
+    --------
+    >>> log_ladder(-1, 1)
+    (0.1, 0.32, 1.0, 3.2, 10.0)
+    """
     steps = range(low * per_decade, high * per_decade + 1)
     return tuple(float(f"{10 ** (step / per_decade):.2g}") for step in steps)

@@ -23,12 +23,16 @@ class Sample:
 
     Attributes
     ----------
+    X
+        Numbers, one row for each training row.
     y
         Class codes 0..classes-1, all of them present, or numbers.
     classes
         How many classes there are; 0 for regression.
     weights
         Row weights that average 1, if the rows have any.
+    seed
+        For anything random.
     splits
         Gives that many inner folds, which honour groups and time. Takes `shuffle=False`.
     categorical
@@ -37,6 +41,12 @@ class Sample:
         For a selector, the table column behind each column of `X`. Dummies share theirs.
     shared
         Takes a name and a way to make an array, which it may keep for others on the same rows.
+
+    Examples
+    --------
+    >>> def forest(sample):
+    ...     kind = sample.pick(RandomForestClassifier, RandomForestRegressor)
+    ...     return kind(random_state=sample.seed)
     """
 
     X: np.ndarray
@@ -55,6 +65,7 @@ class Sample:
         return self.builder(self, model)
 
     def pick(self, classifier: Any, regressor: Any) -> Any:
+        """The one of the two that suits the target."""
         return classifier if self.classes else regressor
 
     @property

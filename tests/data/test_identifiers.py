@@ -37,6 +37,7 @@ def test_serial_numbers_in_any_order_and_by_any_name():
         "long": random.integers(10**11, 10**12, ROWS),
         "longer": random.integers(10**17, 10**18, ROWS),
         "PolicyNo": random.integers(1, 900_000, ROWS),
+        "ticket": random.integers(1, 900_000, ROWS),
     }
     assert ids_among(columns) == set(columns)
     assert ids_among(columns, keep=["gaps"], kinds={"six": "numeric"}) == set(columns) - {

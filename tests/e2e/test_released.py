@@ -49,6 +49,7 @@ def test_open_show_export_predict_and_resume(commit, task):
     expected, trials = pickle.loads(Path("then.pkl").read_bytes()).predict_proba(X), stored_trials()
 
     now = subspacer("show --json")
+    then["best"]["members"] = [{"transform": "none"} | m for m in then["best"]["members"]]
     for key in ("name", "best", "estimate", "baselines", "stable_features", "features"):
         assert now[key] == then[key], key
     assert "Run the study again" in now["notes"][-1]

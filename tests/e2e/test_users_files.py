@@ -81,7 +81,7 @@ def command(monkeypatch, capfd):
 def untracked(monkeypatch):
     """MLflow takes seconds to start."""
     monkeypatch.setattr(Tracker, "__init__", lambda *_: None)
-    monkeypatch.setattr(Tracker, "seconds_behind", 0)
+    monkeypatch.setattr(Tracker, "unlogged", lambda _: 0)
     for method in ("on_trial", "finish", "close"):
         monkeypatch.setattr(Tracker, method, lambda *_, **__: "")
 

@@ -78,3 +78,20 @@ def test_a_link_to_another_database_is_not_written_through():
     (FOLDER / "cache.db").symlink_to("../mine.db")
     assert_usable()
     assert Path("mine.db").read_bytes() == before
+
+
+def test_cache_survives_and_drops_what_is_damaged():
+    folder = Path("cache")
+    with closing(Cache(folder)) as cache:
+        cache.put({"good": (np.arange(3),), "bad": (np.arange(4),)})
+    with closing(sqlite3.connect(folder / "cache.db")) as database, database:
+        (stored,) = database.execute("SELECT value FROM Cache WHERE key = 'bad'").fetchone()
+        database.execute("UPDATE Cache SET value = ? WHERE key = 'bad'", (stored[:-1] + b"x",))
+    with closing(Cache(folder)) as cache:
+        assert cache.get("good")[0].tolist() == [0, 1, 2]
+        assert cache.get("bad") is None
+    (folder / "cache.db").write_bytes(b"rubbish" * 999)
+    with closing(Cache(folder)) as cache:
+        assert cache.get("good") is None
+        cache.put({"good": (np.arange(2),)})
+    assert Cache(folder).get("good")[0].tolist() == [0, 1]

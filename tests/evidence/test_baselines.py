@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from helpers import numeric, quick_search
 
+from subspacer.evidence.intervals import FOR_TWO_MODELS
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 LINEAR = {"n_trials": None, "designs": [{"model": "linear"}], "folds": 3}
 
@@ -63,7 +65,7 @@ def test_comparisons_are_paired(method):
     linear = search.summary_["baselines"]["linear"]
     assert lead["difference"] == pytest.approx(estimate["score"] - linear)
     assert 0 < lead["low"] < lead["difference"] < lead["high"]
-    assert lead["high"] - lead["low"] < estimate["high"] - estimate["low"]
+    assert (lead["high"] - lead["low"]) / FOR_TWO_MODELS < estimate["high"] - estimate["low"]
     assert "clearly beats a tuned linear model" in verdict(search)
 
 

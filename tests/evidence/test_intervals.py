@@ -1,7 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import numeric, quick_search
+from helpers import engine, noise, numeric, quick_search
+from scipy.stats import binomtest
+
+from subspacer.data.folds import Fold
+from subspacer.engine.scoring import Scorer
+from subspacer.evidence.intervals import Resampled, draws, interval
+from subspacer.targets.outputs import Predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 LINEAR = {"n_trials": None, "designs": [{"model": "linear"}], "folds": 3}
@@ -34,3 +40,12 @@ def test_a_heavy_tail_is_pointed_out(heavy):
     y = np.exp(2 * y / y.std()) if heavy else y
     search = quick_search("regression", estimate="bootstrap", **LINEAR)
     assert any("heavy tail" in note for note in search.fit(X, y).summary_["notes"]) == heavy
+
+
+def test_the_interval_of_an_accuracy_reaches_down_to_wilsons_bound():
+    table = engine(*noise(0, 40, 3), "binary", scoring="accuracy")[0].table
+    rows, labels = np.arange(40), np.where(np.arange(40) < 6, 1 - table.y, table.y)
+    scorer = Scorer(table, [Fold(rows[:0], rows)])
+    found = Resampled.of(scorer, Predictions(table.target.ideal(labels)), list(draws(scorer, 0)))
+    wilson = binomtest(34, 40).proportion_ci(method="wilson")
+    assert interval(scorer, found)[0] == pytest.approx(wilson.low, abs=0.015)

@@ -97,3 +97,25 @@ def test_an_own_model_may_hold_training_rows(model, holds, tmp_path):
     quick_search(models=[model], n_trials=1, name="s").fit(*numeric())
     (manifest,) = tmp_path.glob("mlruns/studies/*/best.pkl.json")
     assert json.loads(manifest.read_text())["holds_training_rows"] is holds
+
+
+def test_log_target_fits_a_product_and_predicts_in_the_targets_units():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.exp(3 + X[:, 0] - X[:, 1])
+    plain, logged = (
+        SubspaceEnsembleRegressor(model=f"linear(alpha=0, log_target={flag})").fit(X, y)
+        for flag in ("false", "true")
+    )
+    assert logged.predict(X) == pytest.approx(y, rel=1e-3)
+    assert plain.score(X, y) < 0.7
+
+
+def test_balanced_finds_the_rare_class():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 2))
+    y = X[:, 0] + random.normal(size=2000) > 2.3
+    plain, balanced = (
+        SubspaceEnsembleClassifier(model=f"linear(balanced={flag})").fit(X, y).predict(X)[y].mean()
+        for flag in ("false", "true")
+    )
+    assert plain < 0.35 < 0.75 < balanced

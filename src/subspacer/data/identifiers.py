@@ -26,7 +26,7 @@ _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key|uid|uuid))$|[a-z](Id|ID)$|^(
 _GENE_NAME = re.compile(r"(?i)id\d+")
 _CODE_WORDS = re.compile(
     r"(?<![a-z])(no|nr|num|number|code|serial|ref|reference|identifier|accession|barcode|account"
-    r"|policy|employee|badge|handle|invoice|order|record|case|sample|phone|ssn|mrn|sku)$"
+    r"|policy|employee|badge|ticket|invoice|order|record|case|sample|phone|ssn|mrn|sku)$"
 )
 _MEASURE_WORDS = re.compile(
     r"\b(price|cost|amount|value|salary|wage|income|revenue|sale|spend|balance|budget|profit|fee"

@@ -148,15 +148,16 @@ def _finding(table: Table, position: int, rows: np.ndarray, needed: float) -> st
 def _filled_for_one_class(table: Table, rows: np.ndarray, needed: float) -> dict[int, str]:
     """Such as a reason for leaving, which only some of those who left have given."""
     gappy = [n for n, column in enumerate(table.columns) if column.missing and n not in table.keep]
-    if not table.target.nominal or not gappy:
+    if not gappy:
         return {}
     filled = ~np.isnan(table.values[np.ix_(rows, np.array(gappy))])
-    members = np.eye(table.target.width, dtype=np.float32)[table.y[rows]].T
+    strata = table.target.strata(table.y[rows])
+    members = np.eye(strata.max() + 1, dtype=np.float32)[strata].T
     counts = members @ filled.astype(np.float32)
     most, size = counts.max(axis=0).astype(int), members.sum(axis=1)[counts.argmax(axis=0)]
     alone = np.flatnonzero((most == counts.sum(axis=0)) & (most >= size / 10))
     log_chance = hypergeom.logpmf(most[alone], len(rows), size[alone].astype(int), most[alone])
-    beyond_chance = alone[log_chance + np.log(table.target.width) < -needed]
+    beyond_chance = alone[log_chance + np.log(len(members)) < -needed]
     return {gappy[n]: "Filled for only one class" for n in beyond_chance}
 
 

@@ -63,8 +63,8 @@ def _job(problem: Problem, fold: Fold, model: Spec, ranked: np.ndarray) -> Predi
     if not len(ranked):
         return Predict(fold, Spec("dummy"), np.zeros(1, dtype=np.int32))
     # Sorted, selectors that agree share a fit. Ranked, nested subsets share inner products.
-    turned = problem.uses_row_space(model, len(fold.train), len(ranked))
-    return Predict(fold, model, ranked if turned else np.sort(ranked))
+    in_row_space = problem.uses_row_space(model, len(fold.train), len(ranked))
+    return Predict(fold, model, ranked if in_row_space else np.sort(ranked))
 
 
 def predictions(

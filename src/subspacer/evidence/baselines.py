@@ -22,9 +22,11 @@ from subspacer.records import Trial
 from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.targets.outputs import Predictions
 
-MOST_BOOSTED_COLUMNS = 500  # Beyond this, trees get the best ones by the F test.
+# On a wide table the trees get the best columns by the F test: about one for each row, and
+# fewer when time is short.
+BOOSTED_COLUMNS, FEWEST_BOOSTED_COLUMNS = (100, 500), 25
 TUNING_FOLDS, MOST_TUNING_ROWS = 3, 5000
-FITS_TO_TUNE = 3
+FITS_TO_TUNE = 4
 # Spelled as the search's first boosted trees are on a tall table, so that they are cached.
 _EARLY_STOPPED = Spec.of(
     "lightgbm", learning_rate=0.12, leaves=16, features=0.7, leaf=10, rounds="auto"
@@ -43,6 +45,12 @@ class Baseline:
     def usual(self) -> Member:
         return self.ladder[self.start]
 
+    def narrowed(self) -> "Baseline | None":
+        """The same on half as many columns, if it selects columns and has some to spare."""
+        if not isinstance(k := self.usual.k, int) or k // 2 < FEWEST_BOOSTED_COLUMNS:
+            return None
+        return replace(self, ladder=[replace(member, k=k // 2) for member in self.ladder])
+
 
 def baselines_for(problem: Problem, rows: int) -> dict[str, Baseline]:
     def members(k: K, models: Sequence[Spec]) -> list[Member]:
@@ -50,7 +58,9 @@ def baselines_for(problem: Problem, rows: int) -> dict[str, Baseline]:
 
     width, powers = problem.width, range(7, -4, -1)
     linear = members("all", [Spec.of("linear", alpha=10.0**power) for power in powers])
-    k: K = "all" if width <= MOST_BOOSTED_COLUMNS else MOST_BOOSTED_COLUMNS
+    k: K = (
+        "all" if width <= BOOSTED_COLUMNS[0] else min(int(np.clip(rows, *BOOSTED_COLUMNS)), width)
+    )
     thin = {"features": 0.3, "bins": 31} if width > 100 else {}
     if rows >= EARLY_STOPPING_ROWS:
         trees = Baseline(members(k, [Spec.of("lightgbm", **dict(_EARLY_STOPPED.options) | thin)]))
@@ -70,12 +80,15 @@ def run_baseline(
     rows = len(outer[-1].fold.train)
 
     def seconds(rows: int, fits: float) -> float:
-        return runner.costs.member(baseline.usual, rows) * fits * len(outer) / runner.workers.count
+        likely = baseline.ladder[min(baseline.start + 1, len(baseline.ladder) - 1)]
+        return runner.costs.member(likely, rows) * fits * len(outer) / runner.workers.count
 
     everything = np.arange(problem.width, dtype=np.int32)
     cached = Predict(outer[-1].refits[-1], baseline.usual.model, everything).key in runner.cache
     refitting = seconds(rows, len(outer[-1].refits) * (not cached))
     tuning = seconds(min(rows, MOST_TUNING_ROWS), FITS_TO_TUNE * (len(baseline.ladder) > 1))
+    if refitting + tuning > deadline.left and (narrower := baseline.narrowed()):
+        return run_baseline(narrower, runner, outer, deadline)
     thorough = rows < EARLY_STOPPING_ROWS and refitting + TUNING_FOLDS * tuning < deadline.left
     plans = [_tuned_and_scored(problem, baseline, one, thorough) for one in outer]
     if not deadline.allows(refitting + tuning):

@@ -13,7 +13,8 @@ from subspacer.sample import seeded_clone
 
 @dataclass(frozen=True, kw_only=True)
 class Model(Method):
-    """
+    """What a model declares, as keywords of `MODELS.add`, beside those of `Method`.
+
     Attributes
     ----------
     scale
@@ -31,11 +32,17 @@ class Model(Method):
     holds_rows
         Whether the fitted model contains training rows.
     euclidean
-        Whether it sees only distances and inner products, so that rows may be turned for it.
+        Whether it sees only distances and inner products, so that a wide table can be
+        rotated to as many columns as it has rows.
     fit
         Fits the estimator to a sample, where there is a quicker way than the estimator's own.
     stop_early
         For boosting: fits with a validation set, and returns the best number of rounds.
+
+    Examples
+    --------
+    >>> MODELS["knn"].holds_rows
+    True
     """
 
     scale: str = "standard"

@@ -1,4 +1,4 @@
-"""The opening designs, chosen by the table's shape. They depend on no score."""
+"""The first designs to try, chosen by the table's shape. They depend on no score."""
 
 from collections.abc import Iterator
 from typing import Any

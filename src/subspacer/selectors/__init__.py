@@ -10,7 +10,23 @@ from subspacer.catalogue import Catalogue, Method, Scale
 
 @dataclass(frozen=True)
 class Scores:
-    """Greater is better. `kept` is the selector's natural subset, where it has one."""
+    """What a selector returns, with one entry for each column of `sample.X`.
+
+    Parameters
+    ----------
+    values : ndarray
+        Greater is better.
+    kept : ndarray of bool, optional
+        The selector's natural subset, which `k="auto"` takes.
+    tentative : ndarray of bool, optional
+        Columns that it could not decide on.
+
+    Examples
+    --------
+    >>> spread = np.array([0.0, 2.5, 1.0])
+    >>> Scores(spread, kept=spread > 0).kept.tolist()
+    [False, True, True]
+    """
 
     values: np.ndarray
     kept: np.ndarray | None = None
@@ -19,7 +35,8 @@ class Scores:
 
 @dataclass(frozen=True, kw_only=True)
 class Selector(Method):
-    """
+    """What a selector declares, as keywords of `SELECTORS.add`, beside those of `Method`.
+
     Attributes
     ----------
     scale
@@ -34,6 +51,11 @@ class Selector(Method):
         The option that is set to True when the natural size is wanted, where that costs extra.
     composite
         Whether it works on other selectors' rankings rather than on rows.
+
+    Examples
+    --------
+    >>> SELECTORS["random"].sized
+    False
     """
 
     scale: str = "none"

@@ -185,7 +185,7 @@ class Logbook:
         inputs: list[Any] = [
             ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest.columns
         ]
-        label = manifest.classes[0] if manifest.classes else 0.0
+        label = next(iter(manifest.classes), 0.0)
         output = {bool: "boolean", int: "long", float: "double"}.get(type(label), "string")
         by_name = all(isinstance(column.name, str) for column in inputs)
         signature = ModelSignature(Schema(inputs) if by_name else None, Schema([ColSpec(output)]))

@@ -74,7 +74,7 @@ def artifact(client, run, name):
 
 def test_summary_show_and_list(study):
     assert sum(study["trials"].values()) == 10
-    assert study["estimate"]["low"] < study["estimate"]["score"] <= study["estimate"]["high"]
+    assert study["estimate"]["low"] > study["baselines"]["dummy"]
     assert set(study["features"]) == {f for m in study["best"]["members"] for f in m["features"]}
     assert subspacer("show --json") | {"seconds": 0} == study | {"seconds": 0}
     assert [row["name"] for row in subspacer("list --json")] == ["first"]

@@ -94,7 +94,7 @@ def test_saved_another_way(
     frame["seen"] = frame["seen"].dt.strftime(dates)
     if "case" in habits:
         frame.loc[::3, ["smoker", "outcome"]] = frame.loc[::3, ["smoker", "outcome"]].map(str.upper)
-        frame = frame.rename(columns={"outcome": "StudyResult"})
+        frame = frame.rename(columns={"outcome": "Outcome"})
     if "padded" in habits:
         frame = frame.map(" {} ".format).rename(columns=" {} ".format)
     if "empty column" in habits:

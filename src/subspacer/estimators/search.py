@@ -1,0 +1,127 @@
+"""The search as a scikit-learn estimator."""
+
+import inspect
+import time
+import warnings
+from typing import Any, Self
+
+from subspacer.estimators.base import Classifier, Predictor, Regressor
+from subspacer.search.snapshot import in_memory
+from subspacer.settings import FOR_FILES, Settings, make_settings
+from subspacer.study.folder import ROOT
+from subspacer.study.parameters import guarded, plain_parameters
+from subspacer.study.run import run_study
+
+_SEARCH_DEFAULTS = {"cv": None} | {
+    name: field.default for name, field in Settings.model_fields.items() if name not in FOR_FILES
+}
+_URLS = ("storage", "tracking_uri", "scheduler")
+
+
+class _Search(Predictor):
+    def __init__(self, **settings: Any) -> None:
+        if unknown := settings.keys() - _SEARCH_DEFAULTS.keys():
+            make_settings(dict.fromkeys(unknown - set(FOR_FILES)))
+            raise TypeError(f"{sorted(unknown)} are settings for reading files, not parameters.")
+        for name, value in (_SEARCH_DEFAULTS | settings).items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, guarded(value) if name in _URLS else value)
+
+    # scikit-learn reads the parameters from the signature, and `Settings` defines them.
+    __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+        + [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=d)
+            for n, d in _SEARCH_DEFAULTS.items()
+        ]
+    )
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Run the study, and fit its winner on all rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (rows, columns)
+            Text, dates and gaps are read as docs/tables.md says.
+        y : array-like of shape (rows,)
+        groups : array-like of shape (rows,), optional
+            Rows with equal values stay on one side of every split.
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        started, params = time.monotonic(), plain_parameters(self.get_params(deep=False))
+        cv = params.pop("cv")
+        settings = make_settings(params)
+        table = self._table(X, y, groups, sample_weight, settings)
+        run = run_study(
+            settings, table, root=ROOT if settings.name else None, started=started, cv=cv
+        )
+        self._adopt(run.result.problem, run.result.winner, run.model, settings)
+        self.summary_ = run.result.summary().model_dump()
+        self.best_estimator_, self.best_score_ = run.model, run.result.winner.score
+        self.estimate_ = self.summary_["estimate"]
+        self.stable_features_ = self.summary_["stable_features"]
+        self.feature_table_ = run.features
+        self.study_ = in_memory(run.optuna_study) if settings.name else run.optuna_study
+        for note in self.summary_["notes"]:
+            warnings.warn(note, stacklevel=2)
+        return self
+
+
+_PARAMETERS_AND_ATTRIBUTES = """
+    Parameters
+    ----------
+    cv : splitter or iterable of (train, test), optional
+        Takes the place of `folds` and `repeats`.
+    **settings
+        Those of docs/settings.md, except the ones for reading files. With a `name`, the study is
+        stored and tracked in ./mlruns, and fitting again resumes it.
+
+    Attributes
+    ----------
+    best_estimator_ : Pipeline
+        The winner, fitted on all rows. It holds stock objects only.
+    estimate_ : dict or None
+        `score`, `low`, `high` and `method`: what to expect on new rows.
+    best_score_ : float
+        The cross-validation score. It is optimistic, since it was used to pick the winner.
+    members_ : list of dict
+        Each member's `selector`, `k`, `model`, `features`, `weight` and `score`.
+    features_, stable_features_ : list of str
+        The columns that the winner reads, and those that hold up under resampling.
+    feature_table_ : DataFrame
+    summary_ : dict
+        What `subspacer run --json` prints.
+    study_ : optuna.Study, in memory
+"""
+
+
+class SubspaceSearchClassifier(Classifier, _Search):
+    __doc__ = f"""Search for the best subspace ensemble for classes.
+    {_PARAMETERS_AND_ATTRIBUTES}
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> search = SubspaceSearchClassifier(n_trials=2, models=["linear"], n_jobs=1).fit(X, y)
+    >>> "proline" in search.stable_features_
+    True
+    """
+
+
+class SubspaceSearchRegressor(Regressor, _Search):
+    __doc__ = f"""Search for the best subspace ensemble for numbers.
+    {_PARAMETERS_AND_ATTRIBUTES}
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = SubspaceSearchRegressor(n_trials=2, models=["linear"], n_jobs=1).fit(X, y)
+    >>> search.estimate_["method"]
+    'nested'
+    """
