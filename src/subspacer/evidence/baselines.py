@@ -40,6 +40,7 @@ class Baseline:
 
     ladder: Sequence[Member]
     start: int = 0
+    narrows: bool = False
 
     @property
     def usual(self) -> Member:
@@ -47,7 +48,9 @@ class Baseline:
 
     def narrowed(self) -> "Baseline | None":
         """The same on half as many columns, if it selects columns and has some to spare."""
-        if not isinstance(k := self.usual.k, int) or k // 2 < FEWEST_BOOSTED_COLUMNS:
+        if not (self.narrows and isinstance(k := self.usual.k, int)):
+            return None
+        if k // 2 < FEWEST_BOOSTED_COLUMNS:
             return None
         return replace(self, ladder=[replace(member, k=k // 2) for member in self.ladder])
 
@@ -69,15 +72,21 @@ def baselines_for(problem: Problem, rows: int) -> dict[str, Baseline]:
         rounds = [Spec.of("lightgbm", rounds=count, **shape) for count in (1, 4, 12, 35, 100, 300)]
         trees = Baseline(members(k, rounds), 3)
     start = powers.index(int(np.clip(np.log10(width) - 0.5, 0, 3)))
-    return {"linear": Baseline(linear, start), "boosted_trees": trees}
+    baselines = {"linear": Baseline(linear, start), "boosted_trees": replace(trees, narrows=True)}
+    if kept := len(problem.table.keep):
+        # Every ranking begins with the kept columns. Trees take over if their effects are curved,
+        # or the winner would be credited with that.
+        straight = [Spec.of("linear", alpha=alpha) for alpha in (1000, 30, 1)]
+        curved = [Spec.of("lightgbm", learning_rate=0.1, leaves=4, rounds=n) for n in (50, 200)]
+        baselines["kept"] = Baseline(members(kept, straight + curved), 2)
+    return baselines
 
 
 def run_baseline(
     baseline: Baseline, runner: Runner, outer: Sequence[OuterFold], deadline: Deadline
 ) -> Results:
     """Its predictions in each outer fold. With too little time it is tuned on a single split."""
-    problem = replace(runner.problem, max_features=None, calibrate=False)
-    rows = len(outer[-1].fold.train)
+    problem, rows = runner.problem, len(outer[-1].fold.train)
 
     def seconds(rows: int, fits: float) -> float:
         likely = baseline.ladder[min(baseline.start + 1, len(baseline.ladder) - 1)]
@@ -98,10 +107,11 @@ def run_baseline(
     return dict(zip(outer, handles, strict=True))
 
 
-def _tuned_and_scored(
-    problem: Problem, baseline: Baseline, outer: OuterFold, thorough: bool
-) -> Plan[Predictions]:
-    table, rows = problem.table, outer.fold.train
+def tuned_on(
+    problem: Problem, baseline: Baseline, rows: np.ndarray, *, thorough: bool = True
+) -> Plan[tuple[CrossValidator, Trial]]:
+    """The baseline as a finished trial, tuned on these rows alone."""
+    table, problem = problem.table, replace(problem, max_features=None, calibrate=False)
     size = size_with_enough_rare_rows(table.target.strata(table.y[rows]), MOST_TUNING_ROWS)
     some = rows if size == len(rows) else set_aside(table, rows, size, problem.seed).train
     folds = make_folds(table, some, TUNING_FOLDS, 1, problem.seed)
@@ -112,6 +122,13 @@ def _tuned_and_scored(
     trial = yield from evaluate(
         validator, Trial(Design((member,), Spec("soft")), "fixed"), scored=False
     )
+    return validator, trial
+
+
+def _tuned_and_scored(
+    problem: Problem, baseline: Baseline, outer: OuterFold, thorough: bool
+) -> Plan[Predictions]:
+    validator, trial = yield from tuned_on(problem, baseline, outer.fold.train, thorough=thorough)
     parts = []
     for refit in outer.refits:
         parts.append((yield from predict(validator, trial, refit)))

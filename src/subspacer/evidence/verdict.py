@@ -12,6 +12,7 @@ BASELINE_NAMES = {
     "dummy": "chance",
     "linear": "a tuned linear model",
     "boosted_trees": "boosted trees",
+    "kept": "the kept columns alone",
 }
 NO_ESTIMATE = "There is no estimate. The cross-validation score is optimistic."
 POOL_PREFERRED = (
