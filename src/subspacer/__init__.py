@@ -28,3 +28,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("subspacer.estimators"), name)
     raise AttributeError(f"module 'subspacer' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
