@@ -144,6 +144,16 @@ def importance_core_seconds(deadline: Deadline, workers: int) -> float:
     return 0.4 * min(deadline.left, 10) * workers
 
 
+def screened_cells(deadline: Deadline, workers: int) -> float:
+    """How many of the table's cells the tests of association may read."""
+    return min(2e7, 2e6 * deadline.left * workers)
+
+
+def signature_cells(deadline: Deadline) -> float:
+    """The same for the signature, whose terms each worker prepares for itself."""
+    return min(2e6, 5e5 * deadline.left)
+
+
 def has_time_for_another(deadline: Deadline, last_seconds: float) -> bool:
     """Only a step's first round may use its grace."""
     return deadline.left > last_seconds if last_seconds else not deadline.with_grace.passed

@@ -23,6 +23,19 @@ class Effort:
     timed: bool = True
 
 
+@dataclass(frozen=True)
+class SignatureEntry:
+    """A column that adds something, or else one of its `stand_ins` does, with that `probability`.
+
+    Where they are neighbours in the file, `band` names the first and the last.
+    """
+
+    feature: str
+    stand_ins: list[str]
+    probability: float
+    band: list[str] | None = None
+
+
 class Evidence(_Record):
     """What the stages of a run find out. docs/evidence.md explains each field."""
 

@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from subspacer.budget import Deadline
 from subspacer.engine.cache import Cache
 from subspacer.engine.costs import Costs
-from subspacer.engine.executors import Workers
+from subspacer.engine.executors import Inline, Workers
+from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.jobs import Job, run_batch
 from subspacer.engine.problem import Problem
 from subspacer.errors import OutOfTime, as_fit_error, listing
@@ -165,3 +167,8 @@ class Runner:
             future = self.workers.submit(run_batch, jobs)
             self._batches[future] = jobs
             future.add_done_callback(self._finished.put)
+
+
+def inline_runner(problem: Problem, *, timed: bool = False) -> Runner:
+    """A runner of its own in this process, with an empty cache."""
+    return Runner(problem, Inline(partial(FoldWorker, problem)), Cache(), timed=timed)

@@ -1,0 +1,127 @@
+"""How strongly a term can go with the target by luck alone.
+
+Textbook tests assume independent rows of equal weight, and near-normal values. Groups, drift,
+weights, rare classes and sparse counts all make luck larger, and are allowed for here.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import fft, sparse
+
+from subspacer.screening.terms import Terms
+
+BAND_GROWTH, FIRST_BAND = 1.4, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What ties the rows together. Arrays over the rows have them on their last axis.
+
+    `groups` are codes from 0. `gains` is the filter that `in_time` makes.
+    """
+
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    gains: np.ndarray | None = None
+
+    def in_time(self, targets: np.ndarray) -> "Rows":
+        """For rows in time order: filter out the target's drift and memory (prewhitening).
+
+        Each band of frequencies is divided by the target's amplitude there. Columns get the same
+        filter, so a cause keeps its effect and a column that only drifts along loses its.
+        """
+        power = np.square(fft.dct(self.standardised(targets), norm="ortho")).mean(axis=0)[1:]
+        band = (np.log1p(np.arange(len(power)) / FIRST_BAND) / np.log(BAND_GROWTH)).astype(int)
+        level = (np.bincount(band, power) / np.maximum(np.bincount(band), 1))[band]
+        return replace(self, gains=np.append(0, (level + 1e-4) ** -0.5).astype(np.float32))
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        """Mean 0 and variance 1, in the form on which plain least squares is right."""
+        size = abs(values).max(axis=-1, keepdims=True)
+        if self.weights is None:
+            values = values - values.mean(axis=-1, keepdims=True)
+        else:
+            shares = (self.weights / self.weights.mean()).astype(values.dtype)
+            values = (values - (values @ shares)[:, None] / len(shares)) * np.sqrt(shares)
+        if self.gains is not None:
+            values = fft.idct(fft.dct(values, norm="ortho") * self.gains, norm="ortho")
+        spread = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])[:, None]
+        return values / np.where(spread > 1e-5 * size, spread, np.inf)  # A constant becomes 0.
+
+    def prepared(self, terms: Terms) -> Terms:
+        """Standardised, and without the constant ones."""
+        terms = replace(terms, values=self.standardised(terms.values))
+        return terms if (varied := terms.values.any(axis=1)).all() else terms[varied]
+
+    @cached_property
+    def _membership(self) -> sparse.csr_array:
+        assert self.groups is not None
+        rows = np.arange(len(self.groups))
+        return sparse.csr_array((np.ones(len(rows), np.float32), (rows, self.groups)))
+
+    def design_effect(self, terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each term and target, how many rows are worth one independent row."""
+        effect, rows = np.ones((len(terms), len(targets))), terms.shape[1]
+        if self.groups is not None and (pairs := (np.bincount(self.groups) ** 2).sum() - rows):
+
+            def alike(values: np.ndarray) -> np.ndarray:
+                """The sum of products over all pairs of rows within a group."""
+                return np.square(values @ self._membership).sum(axis=1) - rows
+
+            within = np.clip(alike(targets) / pairs, 0, 1)
+            # One huge group has its mean near 0, which would hide how alike its rows are.
+            sizes = np.bincount(self.groups)
+            explained = (np.square(targets @ self._membership) / sizes).sum(axis=1) / rows
+            unexplained = (1 - explained) * (rows - 1) / (rows - len(sizes))
+            effect += np.outer(alike(terms).clip(0) / rows, np.maximum(within, 1 - unexplained))
+        if self.weights is not None:
+            shares = self.weights / self.weights.mean() / rows
+            of_terms, of_targets = (np.square(values) @ shares for values in (terms, targets))
+            effect *= np.maximum.outer(of_terms, of_targets).clip(1)
+        return effect
+
+    def z_scores(self, terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each term and target, the normal deviate that is as rare as their correlation."""
+        correlation = (terms @ targets.T.astype(terms.dtype) / terms.shape[1]).astype(float)
+        rows = terms.shape[1] / self.design_effect(terms, targets)
+        # Wallace's approximation to the t test.
+        z = np.sqrt((rows - 2.5).clip(0) * -np.log1p(-np.square(correlation).clip(max=1 - 1e-9)))
+        return _allowing_for_tails(np.copysign(z, correlation), terms, targets, rows)
+
+    def inflation(self, terms: np.ndarray, targets: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """For each term, the factor on the variance of its effect at about z = 4.
+
+        `targets` give the effect's direction. `noise` is what a model leaves of them.
+        """
+        direction = terms @ targets.T.astype(terms.dtype) + 1e-12
+        z = 4 * direction / np.linalg.norm(direction, axis=1, keepdims=True)
+        noise = noise / np.maximum(noise.std(axis=1, keepdims=True), 1e-12)
+        effect = self.design_effect(terms, noise)
+        tamed = _allowing_for_tails(z, terms, noise, terms.shape[1] / effect)
+        return (16 / (np.square(tamed) / effect).sum(axis=1).clip(1e-3)).clip(1)
+
+
+def _shape(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The skewness and excess kurtosis of standardised values."""
+    squares, rows = np.square(values), values.shape[1]
+    third, fourth = (np.einsum("ij,ij->i", squares, other) / rows for other in (values, squares))
+    return third, fourth - 3
+
+
+def _allowing_for_tails(
+    z: np.ndarray, terms: np.ndarray, targets: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """The sizes of `z`, shrunk where both sides have a few extreme rows that may meet by luck.
+
+    Under shuffling, a correlation's skewness and kurtosis are products of those of its two sides.
+    Skewness is undone as for a gamma distribution (Wilson and Hilferty), and further kurtosis by
+    an inverse hyperbolic sine.
+    """
+    (skew, kurtosis), (their_skew, their_kurtosis) = _shape(terms), _shape(targets)
+    skewness = np.outer(skew, their_skew) * np.sign(z) / np.sqrt(rows)
+    further = np.outer(kurtosis, their_kurtosis) / rows - 1.5 * skewness**2
+    size, skewness, bend = abs(z), skewness.clip(1e-6), np.sqrt(further.clip(1e-12)) / 2
+    size = np.minimum(size, 6 / skewness * (np.cbrt(1 + skewness * size / 2) - 1) + skewness / 6)
+    return np.arcsinh(bend * size) / bend
