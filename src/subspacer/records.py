@@ -126,3 +126,34 @@ class Comparison:
     difference: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A measure of held-out predictions, with a 95% interval. `of_class` is taken as positive."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    of_class: str | None = None
+
+
+@dataclass(frozen=True)
+class NetBenefit:
+    """A decision curve, with a 95% interval at each threshold. Treating none has no benefit."""
+
+    thresholds: tuple[float, ...]
+    model: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    treat_all: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Performance:
+    """What a paper reports beside the score. These rows gave no value for those in `undefined`."""
+
+    measures: tuple[Measure, ...] = ()
+    net_benefit: NetBenefit | None = None
+    undefined: tuple[str, ...] = ()

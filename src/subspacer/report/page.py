@@ -9,6 +9,7 @@ from subspacer.errors import readable
 from subspacer.files import write_text
 from subspacer.records import Trial
 from subspacer.report import figures
+from subspacer.report.performance import MEASURE_NAMES
 from subspacer.schema import Summary
 
 SHOWN_FEATURES = 40
@@ -25,6 +26,7 @@ def write_report(
     environment.filters["number"] = lambda value, *digits: (
         "" if value is None else readable(value, *digits)
     )
+    environment.globals["measure_names"] = MEASURE_NAMES
     script = resources.files("plotly") / "package_data" / "plotly.min.js"
     page = environment.get_template("report.html.jinja").render(
         **dict(summary),

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,8 @@ from subspacer.errors import UserError, describe, suggest
 from subspacer.metrics import Metric, Weights, named_metric, own_metric
 from subspacer.records import Combiner, Threshold
 from subspacer.stock import Steps
-from subspacer.targets.outputs import MemberTraits, OutOfFold
+from subspacer.targets.measures import DecisionPoint, Statistic
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 Scoring = str | Callable[..., float] | None
 Guess = Callable[[np.ndarray, Weights], np.ndarray]
@@ -207,6 +208,18 @@ class Target(ABC):
         self, y: np.ndarray, output: np.ndarray, weights: Weights, labels: Any
     ) -> dict[str, Any]:
         """The numbers behind the report's plots of held-out predictions, as JSON."""
+
+    @abstractmethod
+    def measures(
+        self, y: np.ndarray, predicted: Predictions, shares: np.ndarray
+    ) -> Iterable[Statistic]:
+        """What a paper reports beside the score. `shares` are row weights that sum to 1."""
+
+    def decision_curve(
+        self, y: np.ndarray, output: np.ndarray, shares: np.ndarray
+    ) -> Iterable[DecisionPoint]:
+        """The net benefit at each threshold, if there is a single probability to act on."""
+        return ()
 
     # From members' outputs to a prediction. `finish` and `final_steps` are the same computation,
     # on arrays and in stock parts, and so are `rescale` and `rescale_steps`.

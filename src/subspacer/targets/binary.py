@@ -1,6 +1,6 @@
 """A target of two classes, one of which is the positive one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,16 @@ from subspacer.metrics import Metric, counts_by_rank
 from subspacer.records import Combiner, Threshold
 from subspacer.targets.calibration import FLOOR, SLOPES, softened
 from subspacer.targets.classes import Classes
-from subspacer.targets.outputs import MemberTraits, OutOfFold
+from subspacer.targets.measures import (
+    DecisionPoint,
+    Statistic,
+    brier_score,
+    detection_rates,
+    logistic_calibration,
+    net_benefits,
+    predictive_values,
+)
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,24 @@ class Binary(Classes):
 
     def _plotted_classes(self, y: np.ndarray) -> Sequence[int]:
         return [self.positive]
+
+    def measures(
+        self, y: np.ndarray, predicted: Predictions, shares: np.ndarray
+    ) -> Iterator[Statistic]:
+        hit, called = y == self.positive, self.labels_of(predicted) == self.positive
+        yield from detection_rates(hit, called, shares, self.positive_class)
+        yield from predictive_values(hit, called, shares, self.positive_class)
+        if self.has_probabilities(predicted.output):
+            chance = self.ranked(predicted.output)
+            yield brier_score(hit, chance, shares)
+            yield from logistic_calibration(hit, chance, shares)
+
+    def decision_curve(
+        self, y: np.ndarray, output: np.ndarray, shares: np.ndarray
+    ) -> Iterable[DecisionPoint]:
+        if not self.has_probabilities(output):
+            return ()
+        return net_benefits(y == self.positive, self.ranked(output), shares)
 
     def adjusts(self, traits: MemberTraits, calibrate: bool) -> bool:
         return super().adjusts(traits, calibrate) or self._tunes_threshold

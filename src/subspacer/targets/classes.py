@@ -21,7 +21,7 @@ from subspacer.records import Combiner, Threshold
 from subspacer.sampling import evenly_spaced
 from subspacer.targets import calibration
 from subspacer.targets.base import Target
-from subspacer.targets.outputs import MemberTraits, OutOfFold
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 FEW_ROWS, NEAR_IN_RANK = 5, 0.97
 MOST_GUESSED, CURVE_POINTS = 10, 200
@@ -107,10 +107,17 @@ class Classes(Target):
             labels[rows] = ordered[((np.arange(len(rows)) + 0.5) * len(y) / len(rows)).astype(int)]
         yield self.ideal(labels)
 
+    def has_probabilities(self, output: np.ndarray) -> bool:
+        """The output of a hard vote only marks a class."""
+        return not np.isin(output, (0, 1)).all()
+
+    def labels_of(self, predicted: Predictions) -> np.ndarray:
+        return self.decide(predicted.output) if predicted.labels is None else predicted.labels
+
     def diagnostics(
         self, y: np.ndarray, output: np.ndarray, weights: Weights, labels: Any
     ) -> dict[str, Any]:
-        curves, only_labels = [], np.isin(output, (0, 1)).all()
+        curves, only_labels = [], not self.has_probabilities(output)
         for code in [] if only_labels else self._plotted_classes(y):
             hit, chance = y == code, output[:, code].clip(0, 1)
             if hit.any() and not hit.all():

@@ -1,6 +1,6 @@
 """A target of three or more classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from subspacer.metrics import Metric
 from subspacer.records import Combiner, Threshold
 from subspacer.targets.calibration import FLOOR, softened, thinned
 from subspacer.targets.classes import Classes
-from subspacer.targets.outputs import MemberTraits, OutOfFold
+from subspacer.targets.measures import Statistic, detection_rates
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 MOST_PLOTTED = 8
 
@@ -36,6 +37,13 @@ class Multiclass(Classes):
     def _plotted_classes(self, y: np.ndarray) -> Sequence[int]:
         commonest = np.argsort(-np.bincount(y, minlength=self.width), kind="stable")
         return sorted(commonest[:MOST_PLOTTED].tolist())
+
+    def measures(
+        self, y: np.ndarray, predicted: Predictions, shares: np.ndarray
+    ) -> Iterator[Statistic]:
+        labels = self.labels_of(predicted)
+        for code, name in enumerate(self.classes):
+            yield from detection_rates(y == code, labels == code, shares, name)
 
     def rescale(self, output: np.ndarray, slope: Any, *shifts: float) -> np.ndarray:
         """Multiply the log-probabilities by `slope`, and add each class's shift."""

@@ -17,6 +17,8 @@ from subspacer.records import Combiner
 from subspacer.sampling import evenly_spaced
 from subspacer.stock.functions import compose
 from subspacer.targets.base import Guess, Target
+from subspacer.targets.measures import Statistic, linear_calibration
+from subspacer.targets.outputs import Predictions
 
 RARE_SHARE = 0.1
 NEAR_IN_RANK, NEAR_IN_VALUE = 0.97, 0.92  # Squared correlations.
@@ -108,6 +110,11 @@ class Regression(Target):
     ) -> dict[str, Any]:
         points = {"predicted": output[:, 0], "actual": y}
         return {name: evenly_spaced(values, PLOTTED_POINTS) for name, values in points.items()}
+
+    def measures(
+        self, y: np.ndarray, predicted: Predictions, shares: np.ndarray
+    ) -> list[Statistic]:
+        return linear_calibration(y, predicted.output[:, 0], shares)
 
     def bounded(self, output: np.ndarray) -> np.ndarray:
         return output.clip(*self.bounds)
