@@ -157,3 +157,20 @@ class Performance:
     measures: tuple[Measure, ...] = ()
     net_benefit: NetBenefit | None = None
     undefined: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How a column differs between the training table and an outside one.
+
+    `training` and `outside` are its means (for a date, in days since 1970), its shares of gaps, or
+    its shares of `level`. `size` is their standardised difference, outside minus training.
+    """
+
+    feature: str
+    kind: Literal["mean", "date", "gaps", "level"]
+    size: float
+    training: float
+    outside: float
+    level: str | None = None
+    in_model: bool = False

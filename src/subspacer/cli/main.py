@@ -215,15 +215,33 @@ def predict(
 @cli.command()
 @click.argument("model", type=_FILE)
 @click.argument("data")
+@click.option("--against", type=_FILE, help="Another exported model, to compare on the same rows.")
+@click.option("--report", type=_FILE, help="Write an HTML report here.")
+@click.option("--predictions", type=_FILE, help="Write the rows' truth and predictions here.")
+@click.option("--baselines/--no-baselines", default=True, help="Fit the plain models too.")
 @setting_flags(["target", "scoring", "group", "weight", *READING, "labels", "trust_target"])
+@setting_flags(["n_jobs", "storage"])
 @_as_json
-def evaluate(model: Path, data: str, as_json: bool, **flags: Any) -> None:
-    """Score a model on an outside table."""
+def evaluate(
+    model: Path,
+    data: str,
+    against: Path | None,
+    report: Path | None,
+    predictions: Path | None,
+    baselines: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Validate a model on an outside table: score, calibration, baselines and shifts."""
     settings = make_settings(given(flags) | {"data": data})
-    from subspacer.cli import text
+    from subspacer.cli import evaluation
     from subspacer.study.evaluate import evaluate_model
 
-    _print(evaluate_model(model, data, settings), as_json, text.evaluation)
+    found = evaluate_model(model, data, settings, against=against, baselines=baselines)
+    found.write(report, predictions)
+    _print(found.result, as_json, evaluation.text)
+    for path in filter(None, (report, predictions)):
+        click.echo(f"Wrote {path}.", err=True)
 
 
 @cli.command()

@@ -15,9 +15,7 @@ from subspacer.schema import Summary
 SHOWN_FEATURES = 40
 
 
-def write_report(
-    path: Path, summary: Summary, trials: Sequence[Trial], plots: Mapping[str, Any]
-) -> None:
+def write_page(path: Path, template: str, values: Mapping[str, Any]) -> None:
     import jinja2
 
     environment = jinja2.Environment(
@@ -28,13 +26,21 @@ def write_report(
     )
     environment.globals["measure_names"] = MEASURE_NAMES
     script = resources.files("plotly") / "package_data" / "plotly.min.js"
-    page = environment.get_template("report.html.jinja").render(
-        **dict(summary),
+    page = environment.get_template(template).render(
+        values, plotly=script.read_text(encoding="utf-8")
+    )
+    write_text(path, page)
+
+
+def write_report(
+    path: Path, summary: Summary, trials: Sequence[Trial], plots: Mapping[str, Any]
+) -> None:
+    values = dict(
+        summary,
         feature_rows=summary.feature_table[:SHOWN_FEATURES],
         feature_map=figures.feature_map(summary),
         search_figures=list(figures.search_figures(summary, trials)),
         prediction_figures=list(figures.prediction_figures(plots)),
         honest_plots=plots.get("honest"),
-        plotly=script.read_text(encoding="utf-8"),
     )
-    write_text(path, page)
+    write_page(path, "report.html.jinja", values)

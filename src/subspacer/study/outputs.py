@@ -71,17 +71,29 @@ def model_files(path: Path) -> dict[Path, Kind]:
         return {path: MODEL} | dict.fromkeys(manifests_beside(path), MANIFEST)
 
 
+def _header(path: Path) -> list[str]:
+    try:
+        return pd.read_csv(path, header=None, nrows=1, dtype=str, na_filter=False).iloc[0].tolist()
+    except Exception:  # Each compression format has errors of its own.
+        logger.debug("%s is not a CSV file.", path, exc_info=True)
+        return []
+
+
+def _is_scored_rows(path: Path) -> bool:
+    layout = r"row\0truth\0prediction(\0probability_[^\0]*)*"
+    return bool(re.fullmatch(layout, "\0".join(_header(path))))
+
+
+SCORED_ROWS = Kind("a file of predictions beside their truth", _is_scored_rows)
+
+
 def predictions_like(columns: Sequence[str], target: str) -> Kind:
     """`columns` are about to be written, by a model that predicts `target`."""
 
     def matches(path: Path) -> bool:
-        try:
-            header = pd.read_csv(path, header=None, nrows=1, dtype=str, na_filter=False).iloc[0]
-        except Exception:  # Each compression format has errors of its own.
-            logger.debug("%s is not a CSV file.", path, exc_info=True)
-            return False
+        header = _header(path)
         if target == "prediction":  # The training table may then look like predictions.
-            return header.tolist() == list(columns)
+            return header == list(columns)
         layout = r"([^\0]*\0)?prediction(\0probability_[^\0]*)*"  # The id column is optional.
         return bool(re.fullmatch(layout, "\0".join(header)))
 
@@ -93,28 +105,31 @@ def _is_placeholder(path: Path) -> bool:
     return path.stat().st_size <= 16 and bool(re.fullmatch(rb"[A-Za-z]*\s*", _start(path)))
 
 
-def _check(path: Path, kind: Kind, sources: Sequence[Path]) -> None:
+def _check(path: Path, kind: Kind, sources: Sequence[Path], flag: str) -> None:
+    remedy = f"Give `{flag}` another path"
     if belongs_to_studies(Path(os.path.realpath(path))):
-        raise UserError(f"{path} is among the studies' own files. Give `-o` another path.")
+        raise UserError(f"{path} is among the studies' own files. {remedy}.")
     if not path.exists():
         return
     if any(source.exists() and path.samefile(source) for source in sources):
-        raise UserError(f"{path} is an input of this command. Give `-o` another path.")
+        raise UserError(f"{path} is an input of this command. {remedy}.")
     if not (path.is_file() and (_is_placeholder(path) or kind.matches(path))):
         raise UserError(
             f"{path} exists and is not {kind.name}, so it was not overwritten. "
-            "Give `-o` another path, or delete that file first."
+            f"{remedy}, or delete that file first."
         )
 
 
 @contextmanager
-def guarded(outputs: Mapping[Path, Kind], sources: Sequence[Path]) -> Iterator[None]:
+def guarded(
+    outputs: Mapping[Path, Kind], sources: Sequence[Path], flag: str = "-o"
+) -> Iterator[None]:
     """Enter the block that writes `outputs` from `sources`, unless a file would be lost."""
     files = []
     for path, kind in outputs.items():
         with write_errors_explained(path):
             if not is_stream(path):
-                _check(path, kind, sources)
+                _check(path, kind, sources, flag)
                 files.append(path)
     with as_private_as(sources, files):
         yield

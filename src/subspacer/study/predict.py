@@ -16,7 +16,10 @@ from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.errors import UserError
 from subspacer.export.checks import checked_values
+from subspacer.schema import Manifest
 from subspacer.study import migration
+
+Exported = tuple[Any, Manifest]
 
 
 def _headings(columns: Sequence[Column]) -> list[str]:
@@ -25,17 +28,27 @@ def _headings(columns: Sequence[Column]) -> list[str]:
 
 
 class AppliedModel:
-    """The file's cells are checked and tidied here, since only we know its reading options."""
+    """The file's cells are checked and tidied here, since only we know its reading options.
+
+    `other_columns` are read from the file as training read them too, though the model needs none.
+    """
 
     def __init__(
-        self, path: Path, source: str, settings: Mapping[str, Any], id_column: str | None = None
+        self,
+        model: Path | Exported,
+        source: str,
+        settings: Mapping[str, Any],
+        id_column: str | None = None,
+        other_columns: Sequence[Column] = (),
     ) -> None:
-        self.model, self.manifest = migration.load_model(path)
+        self.model, self.manifest = (
+            migration.load_model(model) if isinstance(model, Path) else model
+        )
         self.id_column, columns = id_column, [Column(**column) for column in self.manifest.columns]
         options = TableOptions.among(settings)
         self.options = replace(options, na_values=[*self.manifest.na_values, *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.
-        coded = [column for column in columns if column.kind == "categorical"]
+        coded = [column for column in (*columns, *other_columns) if column.kind == "categorical"]
         as_typed = [*_headings(coded), id_column or ""]
         reading = replace(
             self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
