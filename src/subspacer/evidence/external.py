@@ -55,9 +55,9 @@ def external_verdict(table: Table, found: ExternalValidation) -> Iterator[str]:
     low, high = (
         _shown(table, end) for end in [found.low, found.high][:: -1 if metric.is_loss else 1]
     )
-    what = f"an error ({metric.label})" if metric.is_loss else metric.label
+    what = f"error ({metric.label})" if metric.is_loss else metric.label
     yield (
-        f"On these {found.rows:,} rows the model has {what} of {_shown(table, found.score)} "
+        f"On these {found.rows:,} rows the model's {what} is {_shown(table, found.score)} "
         f"(95% interval {low} to {high})."
     )
     if found.training_rows:

@@ -30,7 +30,7 @@ def performance(
     def with_interval(found: Statistic) -> Measure:
         # Unlike `@`, einsum makes no copy of the counts as floats.
         error = max(np.einsum("dn,n->d", taken, found.influence).std(), found.least_error)
-        low, high = found.value - reach * error, found.value + reach * error
+        low, high = found.value - reach * max(error, found.least_fall), found.value + reach * error
         if found.among is not None:
             low, high = _wilson(found.value, _size(found, found.among, error, unit), reach)
         return Measure(found.name, float(found.value), float(low), float(high), found.of_class)

@@ -95,6 +95,8 @@ def _candidates(
         elif column.kind != "categorical":
             before, now = float(training.means[n]), float(outside.means[n])
             variances = np.array([training.variances[n], outside.variances[n]])
+            if not variances.any():  # Two constants: only whether they differ can be told.
+                variances += (now - before) ** 2 / 4
             if np.isfinite(size := (now - before) / variances.mean() ** 0.5):
                 error = (variances.max() / variances.mean() * (1 / counts).sum()) ** 0.5
                 dated = column.kind == "date"

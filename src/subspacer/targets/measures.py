@@ -30,6 +30,8 @@ class Statistic:
         refit, which would be slow, and would diverge if that resample happened to be separable.
     least_error
         A floor for the standard error, since resamples cannot show mistakes that did not occur.
+    least_fall
+        The same for the lower end alone, where one such mistake would cost more than that.
     among
         For a value between 0 and 1, the weights of the rows that it is the mean of.
     is_rate
@@ -40,6 +42,7 @@ class Statistic:
     value: float = np.nan
     influence: np.ndarray = field(default_factory=lambda: np.zeros(0))
     least_error: float = 0.0
+    least_fall: float = 0.0
     among: np.ndarray | None = None
     is_rate: bool = False
     of_class: str | None = None
@@ -153,5 +156,5 @@ def net_benefits(
         threshold = round(top * step / THRESHOLD_STEPS, 6)
         harm = threshold / (1 - threshold)
         found = _mean("net_benefit", (chance >= threshold) * (hit * (1 + harm) - harm), shares)
-        model = replace(found, least_error=max(harm, 1) / size)
+        model = replace(found, least_error=1 / size, least_fall=harm / size)
         yield DecisionPoint(threshold, model, prevalence - (1 - prevalence) * harm)
