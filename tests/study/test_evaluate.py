@@ -41,7 +41,8 @@ def rows(task):
     """150 to train on, then 250 outside ones."""
     X, y = mixed(task, 400)
     X["code"] = ["007", "1.0", "x", "007"] * 100
-    return X.assign(y=y).rename(columns={"x0": MARKUP}).replace({"y": {"yes": f"yes {MARKUP}"}})
+    labels = {label: f"{label} {MARKUP}" for label in ("no", "yes")}
+    return X.assign(y=y).rename(columns={"x0": MARKUP}).replace({"y": labels})
 
 
 def command(arguments):
@@ -85,9 +86,8 @@ def test_baselines_another_model_and_the_predictions():
     assert found["score"] == pytest.approx(auc("binary.pkl", known))
     assert found["against"]["difference"] == pytest.approx(found["score"] - auc("tree.pkl", known))
     assert list(found["baselines"]) == ["dummy", "linear", "boosted_trees", "kept"]
-    assert found["baselines"]["kept"] == pytest.approx(
-        max(alone := roc_auc_score(known["y"], known["x3"]), 1 - alone), abs=0.1
-    )
+    alone = roc_auc_score(known["y"], known["x3"])
+    assert found["baselines"]["kept"] == pytest.approx(max(alone, 1 - alone), abs=0.1)
     for name, lead in found["comparisons"].items():
         assert lead["difference"] == pytest.approx(found["score"] - found["baselines"][name])
         assert lead["low"] < lead["difference"] < lead["high"]
