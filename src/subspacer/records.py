@@ -126,3 +126,51 @@ class Comparison:
     difference: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A measure of held-out predictions, with a 95% interval. `of_class` is taken as positive."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    of_class: str | None = None
+
+
+@dataclass(frozen=True)
+class NetBenefit:
+    """A decision curve, with a 95% interval at each threshold. Treating none has no benefit."""
+
+    thresholds: tuple[float, ...]
+    model: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    treat_all: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Performance:
+    """What a paper reports beside the score. These rows gave no value for those in `undefined`."""
+
+    measures: tuple[Measure, ...] = ()
+    net_benefit: NetBenefit | None = None
+    undefined: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How a column differs between the training table and an outside one.
+
+    `training` and `outside` are its means (for a date, in days since 1970), its shares of gaps, or
+    its shares of `level`. `size` is their standardised difference, outside minus training.
+    """
+
+    feature: str
+    kind: Literal["mean", "date", "gaps", "level"]
+    size: float
+    training: float
+    outside: float
+    level: str | None = None
+    in_model: bool = False
