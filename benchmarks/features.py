@@ -1,6 +1,6 @@
 """Do the two feature lists find planted columns, and stay empty on noise?
 
-Parts: planted, noise, hard. `planted` has the package ipss beside us (pip install ipss xgboost-cpu),
+Parts: planted, noise, hard. `planted` runs the package ipss too (pip install ipss xgboost-cpu),
 and needs a folder with tox_171.csv.gz, named last. SEEDS and FIRST_SEED in the environment set the
 runs per design; PEERS=0 leaves ipss out.
 """

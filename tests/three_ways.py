@@ -12,8 +12,9 @@ from unittest import mock
 import pandas as pd
 from click.testing import CliRunner
 
-from subspacer import SubspaceEnsembleRegressor, estimators
+from subspacer import SubspaceEnsembleRegressor
 from subspacer.cli.main import cli
+from subspacer.estimators import ensemble
 from subspacer.export import bundle
 
 _SERVER = """
@@ -49,7 +50,7 @@ def bare_python():
 
 def exported(X, y, **parameters):
     """A linear model of every column, also written to model.pkl. It needs no study, so is quick."""
-    fit_design = estimators.fit_design
+    fit_design = ensemble.fit_design
 
     def fit_and_export(problem, *arguments):
         trial, model = fit_design(problem, *arguments)
@@ -58,7 +59,7 @@ def exported(X, y, **parameters):
         )
         return trial, model
 
-    with mock.patch.object(estimators, "fit_design", fit_and_export), warnings.catch_warnings():
+    with mock.patch.object(ensemble, "fit_design", fit_and_export), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return SubspaceEnsembleRegressor(**{"model": "linear"} | parameters).fit(X, y)
 

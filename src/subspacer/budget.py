@@ -19,7 +19,10 @@ class Slot:
 # The stages, in their order. A grace is for a step whose result is lost unless it ends.
 OPENING = Slot(0.1)
 BASELINE = Slot(0.06, grace=2.0)  # For each of the two.
-STABILITY = Slot(0.08, grace=1.0)
+FEATURE_LISTS = Slot(0.07, grace=1.5)
+ASSOCIATION = Slot(0.4)  # Within that.
+PANEL = Slot(0.12, grace=2.0)
+PERMUTATIONS = Slot(0.5, grace=1.0)
 NESTED = Slot(0.6, grace=0.5)
 RANKS = Slot(0.3, grace=0.3)
 IMPORTANCES = Slot(1.0, grace=1.0)
@@ -127,6 +130,11 @@ class SearchLimits:
     refit_seconds: float = math.inf
 
     @classmethod
+    def for_seconds(cls, seconds: float) -> "SearchLimits":
+        end = Deadline(time.monotonic() + seconds, OUTER_POOLING_GRACE)
+        return cls(lambda: end, lambda: (end.with_grace, math.inf))
+
+    @classmethod
     def in_outer_fold(cls, nested: Deadline, folds_left: int, refits: float) -> "SearchLimits":
         """An even part of the nested estimate's time, less the seconds for the winner's refits."""
         end = nested.slot(Slot(OUTER_SEARCHES / folds_left, OUTER_POOLING_GRACE))
@@ -152,6 +160,16 @@ def screened_cells(deadline: Deadline, workers: int) -> float:
 def signature_cells(deadline: Deadline) -> float:
     """The same for the signature, whose terms each worker prepares for itself."""
     return min(2e6, 5e5 * deadline.left)
+
+
+def panel_core_seconds(deadline: Deadline, workers: int) -> float:
+    """What the panel's searches may be planned to take."""
+    return 0.8 * deadline.left * workers if deadline.timed else PANEL.share * NOMINAL_CORE_SECONDS
+
+
+def seconds_per_rerun(deadline: Deadline, workers: int, reruns: int) -> float:
+    """Each rerun ends the trial that it has begun, so it is given less than its part."""
+    return 0.6 * deadline.left / math.ceil(reruns / workers)
 
 
 def has_time_for_another(deadline: Deadline, last_seconds: float) -> bool:

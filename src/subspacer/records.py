@@ -7,7 +7,7 @@ from subspacer.design import NO_TRANSFORM, Design, Member, parse_spec
 from subspacer.errors import FailureKind
 
 State = Literal["complete", "pruned", "failed"]
-Origin = Literal["fixed", "opening", "optuna", "local", "pool"]
+Origin = Literal["fixed", "opening", "optuna", "local", "pool", "panel"]
 # A cut on the positive class's probability; with more classes, what each one's is divided by.
 Threshold = float | tuple[float, ...] | None
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from subspacer.design import K
-from subspacer.records import Comparison, Estimate, State
+from subspacer.records import Comparison, Estimate, Performance, State
 
 FINDINGS_FORMAT, EXPORT_FORMAT = 3, 2
 
@@ -36,12 +36,47 @@ class SignatureEntry:
     band: list[str] | None = None
 
 
+@dataclass(frozen=True)
+class Equation:
+    """`left` is `intercept` plus each term times its coefficient. A term in brackets is 1 or 0."""
+
+    left: str
+    intercept: float
+    coefficients: dict[str, float]
+
+    def __str__(self) -> str:
+        terms = (f"{'+-'[c < 0]} {abs(c):.6g} * {term}" for term, c in self.coefficients.items())
+        return " ".join([f"{self.left} = {self.intercept:.6g}", *terms])
+
+
+class Panel(_Record):
+    """`curve` pairs a number of columns with the held-out score of the best model of that size.
+
+    `comparisons` has the panel's lead over each baseline, and over the `winner`.
+    """
+
+    features: list[str]
+    estimate: Estimate
+    design: str
+    equations: list[Equation]
+    curve: list[tuple[int, float]]
+    comparisons: dict[str, Comparison] = {}
+    performance: Performance | None = None
+
+
 class Evidence(_Record):
     """What the stages of a run find out. docs/evidence.md explains each field."""
 
     estimate: Estimate | None = None
     baselines: dict[str, float | None] = {}
     comparisons: dict[str, Comparison] = {}
+    performance: Performance | None = None
+    performance_is_optimistic: bool = False
+    p_value: float | None = None
+    permutations: int = 0
+    panel: Panel | None = None
+    signature: list[SignatureEntry] = []
+    fdr: float | None = None
     stable_features: list[str] = []
     false_discovery_rate: float | None = None
     stability_index: float | None = None
@@ -55,7 +90,8 @@ class Findings(Evidence):
     """The evidence as it is stored with a study.
 
     It is about the trial `winner` among the first `trials`. `diagnostics` holds the numbers behind
-    the report's plots of predictions. A later run may build on findings that are `reusable`.
+    the report's plots of predictions. `panel_trial` is the panel as `Trial.to_json` gives it.
+    A later run may build on findings that are `reusable`.
     """
 
     format: int = FINDINGS_FORMAT
@@ -63,6 +99,8 @@ class Findings(Evidence):
     winner: int | None = None
     effort: Effort = Effort()
     diagnostics: dict[str, Any] = {}
+    panel_trial: dict[str, Any] | None = None
+    asked_permutations: int = 0
     reusable: bool = True
 
 

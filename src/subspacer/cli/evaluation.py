@@ -1,6 +1,6 @@
 """How a model's evaluation on an outside table reads in a terminal."""
 
-from subspacer.cli.text import _grid, _paragraphs
+from subspacer.cli.text import grid, paragraphs
 from subspacer.errors import readable
 from subspacer.evidence.external import ExternalValidation, OtherModel
 from subspacer.records import Comparison
@@ -24,7 +24,7 @@ def _scores(found: ExternalValidation) -> str:
         rows.append([name.replace("_", " "), score, "", _lead(found.comparisons[name])])
     if other := found.against:
         rows.append([other.model, other.score, "", _lead(other)])
-    return _grid(["", found.scoring, "95% interval", "model's lead"], rows)
+    return grid(["", found.scoring, "95% interval", "model's lead"], rows)
 
 
 def text(found: ExternalValidation) -> str:
@@ -32,11 +32,11 @@ def text(found: ExternalValidation) -> str:
         [MEASURE_NAMES[m.name][0], m.of_class, readable(m.value, 3), _span(m.low, m.high, 3)]
         for m in found.performance.measures
     ]
-    shifted = _grid(SHIFT_HEADINGS, map(shift_cells, found.shifted))
-    return _paragraphs(
+    shifted = grid(SHIFT_HEADINGS, map(shift_cells, found.shifted))
+    return paragraphs(
         "\n".join(found.verdict),
         _scores(found),
-        _grid(["measure", "class", "value", "95% interval"], measures) if measures else "",
+        grid(["measure", "class", "value", "95% interval"], measures) if measures else "",
         f"Shifted columns\n{shifted}" if found.shifted else "",
         "\n".join(found.notes),
     )

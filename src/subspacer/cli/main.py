@@ -142,7 +142,7 @@ def list_studies(storage: str | None, as_json: bool) -> None:
 @_study_name
 @_output("best.pkl")
 @click.option("--trial", type=int, help="Export this trial, not the best.")
-@click.option("--smallest", is_flag=True, help="The leanest within one standard error of the best.")
+@click.option("--smallest", is_flag=True, help="Export the panel, not the winner.")
 @_storage
 def export(
     name: str | None, output: Path, trial: int | None, smallest: bool, storage: str | None
@@ -156,13 +156,13 @@ def export(
     from subspacer.study.result import StudyResult
 
     result = StudyResult.load(folder := StudyFolder.find(name), storage, with_own=True)
-    chosen = choice.smallest(result.trials) if smallest else result.winner
+    chosen = result.smallest if smallest else result.winner
     chosen = chosen if trial is None else choice.numbered(result.trials, trial)
     with guarded(files := model_files(output), folder.table_copy):
         result.export(folder, chosen, output)
+    which = "the panel" if chosen.origin == "panel" else f"trial {chosen.number}"
     click.echo(
-        f"Wrote {' and '.join(map(str, files))}: "
-        f"trial {chosen.number}, {chosen.n_features:,} columns.",
+        f"Wrote {' and '.join(map(str, files))}: {which}, {chosen.n_features:,} columns.",
         err=is_stream(output),
     )
 

@@ -25,13 +25,13 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def _grid(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def grid(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     cells = [header, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def _paragraphs(*parts: str) -> str:
+def paragraphs(*parts: str) -> str:
     return _printable("\n\n".join(filter(None, parts)))
 
 
@@ -110,7 +110,7 @@ def _fixed_designs(summary: Summary) -> str:
         for d in summary.fixed_designs
     ]
     failed = (d for d in summary.fixed_designs if d.state == "failed")
-    lines = ["Fixed designs", _grid(["trial", "score", "members alone", "design"], rows)]
+    lines = ["Fixed designs", grid(["trial", "score", "members alone", "design"], rows)]
     lines += [f"  Trial {d.trial} failed: {d.reason}." for d in failed]
     return "\n".join(lines) if rows else ""
 
@@ -125,7 +125,7 @@ def closing(summary: Summary, folder: Any) -> str:
     ]
     following = "\n".join(f"  subspacer {command}" for command in commands)
     report = os.path.relpath(folder / "report.html")
-    return _paragraphs(
+    return paragraphs(
         _headline(summary),
         _verdict(summary),
         _fixed_designs(summary),
@@ -135,13 +135,13 @@ def closing(summary: Summary, folder: Any) -> str:
 
 def details(summary: Summary) -> str:
     if not summary.best:
-        return _paragraphs(_headline(summary), _verdict(summary))
+        return paragraphs(_headline(summary), _verdict(summary))
     keys = ("trial", "score", "n_members", "n_features", "design")
-    leaders = _grid(
+    leaders = grid(
         ["trial", "CV score", "members", "columns", "design"],
         ([getattr(row, key) for key in keys] for row in summary.leaderboard),
     )
-    members = _grid(
+    members = grid(
         ["weight", "score", "model", "selector", "k", "features"],
         (
             [
@@ -156,9 +156,9 @@ def details(summary: Summary) -> str:
         ),
     )
     shown = ("feature", "stable", "frequency", "vote_share", "importance", "direction", "stand_ins")
-    features = _grid(shown, ([row[key] for key in shown] for row in summary.feature_table[:20]))
+    features = grid(shown, ([row[key] for key in shown] for row in summary.feature_table[:20]))
     index = summary.stability_index
-    return _paragraphs(
+    return paragraphs(
         _headline(summary),
         _verdict(summary),
         _fixed_designs(summary),
@@ -175,7 +175,7 @@ def studies(rows: Sequence[Json]) -> str:
     if not rows:
         return "There is no study in this folder. Start one with `subspacer run`."
     errors = (f"{r['name']}: {r['error']}" for r in rows if r["error"])
-    grid = _grid(
+    table = grid(
         ["name", "task", "rows", "trials", "scoring", "estimate", "CV score"],
         (
             [
@@ -190,7 +190,7 @@ def studies(rows: Sequence[Json]) -> str:
             for r in rows
         ),
     )
-    return _paragraphs(grid, *errors)
+    return paragraphs(table, *errors)
 
 
 def inspection(found: Json) -> str:
@@ -204,19 +204,8 @@ def inspection(found: Json) -> str:
     more = f"\n  and {len(columns) - SHOWN_COLUMNS:,} more; --json lists all" * (
         len(columns) > SHOWN_COLUMNS
     )
-    return _paragraphs(
+    return paragraphs(
         f"{found['rows']:,} rows, {len(columns):,} columns ({kinds}).{target}",
-        _grid(["column", "kind", "missing", ""], rows) + more,
+        grid(["column", "kind", "missing", ""], rows) + more,
         "\n".join(found["notes"]),
     )
-
-
-def evaluation(found: Json) -> str:
-    span = f"{_cell(found['low'])} to {_cell(found['high'])}"
-    lines = [
-        f"{found['scoring']} {_cell(found['score'])} (95% interval {span}) "
-        f"on {found['rows']:,} rows."
-    ]
-    if found["study_estimate"]:
-        lines.append(f"The study's estimate was {_cell(found['study_estimate']['score'])}.")
-    return _paragraphs("\n".join([*lines, *found["notes"]]))

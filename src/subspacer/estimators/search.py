@@ -66,6 +66,8 @@ class _Search(Predictor):
         self.best_estimator_, self.best_score_ = run.model, run.result.winner.score
         self.estimate_ = self.summary_["estimate"]
         self.stable_features_ = self.summary_["stable_features"]
+        self.signature_, self.panel_ = self.summary_["signature"], self.summary_["panel"]
+        self.panel_estimator_, self.held_out_ = run.panel_model, run.held_out_predictions
         self.feature_table_ = run.features
         self.study_ = in_memory(run.optuna_study) if settings.name else run.optuna_study
         for note in self.summary_["notes"]:
@@ -93,7 +95,15 @@ _PARAMETERS_AND_ATTRIBUTES = """
     members_ : list of dict
         Each member's `selector`, `k`, `model`, `features`, `weight` and `score`.
     features_, stable_features_ : list of str
-        The columns that the winner reads, and those that hold up under resampling.
+        The columns that the winner reads, and those that are associated with the target.
+    signature_ : list of dict
+        The few columns that each add something given the others: `feature` and `stand_ins`.
+    panel_ : dict or None
+        The smallest model that does about as well: `features`, `estimate`, `equations`, `curve`.
+    panel_estimator_ : Pipeline or None
+        That model, fitted on all rows.
+    held_out_ : DataFrame or None
+        The predictions behind the estimate.
     feature_table_ : DataFrame
     summary_ : dict
         What `subspacer run --json` prints.

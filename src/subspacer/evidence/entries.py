@@ -53,7 +53,8 @@ class Posterior:
             taken = {column for entry in listed for column in entry.columns}
             for entry in sorted(self._candidates(taken, most), key=lambda e: -e.chance):
                 false = sum(1 - one.chance for one in [*listed, entry])
-                least = LEAST_LIKELY if most == FEW_COLUMNS else 1 - 2 * fdr
+                # Sure entries must not carry a doubtful one along.
+                least = max(LEAST_LIKELY, 1 - (3 if most == FEW_COLUMNS else 2) * fdr)
                 if entry.chance >= least and false <= fdr * (len(listed) + 1):
                     listed.append(entry)
         return sorted(listed, key=lambda entry: -entry.chance)

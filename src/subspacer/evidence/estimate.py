@@ -8,6 +8,7 @@ import numpy as np
 
 from subspacer.budget import READING_RIVALS, Deadline, SearchLimits
 from subspacer.data.folds import ENOUGH_EVENTS, Fold, events, most_folds
+from subspacer.data.table import Table
 from subspacer.design import Design
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.ensembles import cross_predict, predict
@@ -15,8 +16,8 @@ from subspacer.engine.members import member_results
 from subspacer.engine.runner import Plan, Runner
 from subspacer.engine.scoring import Scorer
 from subspacer.errors import FitError, UserError, describe
-from subspacer.evidence.intervals import Resampled, draws, interval
-from subspacer.records import Estimate, Trial
+from subspacer.evidence.intervals import Resampled, compare, draws, interval
+from subspacer.records import Comparison, Estimate, Trial
 from subspacer.targets.outputs import Predictions
 from subspacer.voting.combining import combine, learn
 
@@ -70,8 +71,13 @@ class Evaluation:
         low, high = interval(self.scorer, self.found, self.widening)
         return Estimate(self.found.score, low, high, self.method, self.detail)
 
+    def against(self, predicted: Predictions, widening: float = 1.0) -> tuple[float, Comparison]:
+        """Another model's score on the same rows, and this one's paired lead over it."""
+        theirs = Resampled.of(self.scorer, predicted, self.counts)
+        return theirs.score, compare(self.scorer, self.found, theirs, self.widening * widening)
 
-def _evaluation(
+
+def evaluation_of(
     words: tuple[str, str],
     outer: Sequence[OuterFold],
     scorer: Scorer,
@@ -114,23 +120,27 @@ def nested(
     some = f"{len(done)} of the " * (len(done) < len(outer))
     words = "nested", f"the whole search was repeated inside {some}{len(outer)} outer folds"
     scorer, predicted = Scorer(validator.table, [one.fold for one in done]), [*done.values()]
-    found = _evaluation(
+    found = evaluation_of(
         words, [*done], scorer, Predictions.joined(predicted), validator.problem.seed
     )
     return replace(found, widening=NESTED_WIDENING), failures
 
 
-def holdout(
-    validator: CrossValidator, runner: Runner, winner: Trial, outer: OuterFold
-) -> Evaluation:
-    table, fold, periods = validator.table, outer.fold, 1
+def holdout_scorer(table: Table, fold: Fold) -> Scorer:
+    periods = 1
     if table.times is not None:  # Several, to see how much the score drifts.
         rare = events(table, fold.test).sum() or len(fold.test)
         periods = int(np.clip(rare // ENOUGH_EVENTS, 1, HELD_OUT_PERIODS))
-    scorer = Scorer(table, [Fold(fold.train, rows) for rows in np.array_split(fold.test, periods)])
+    return Scorer(table, [Fold(fold.train, rows) for rows in np.array_split(fold.test, periods)])
+
+
+def holdout(
+    validator: CrossValidator, runner: Runner, winner: Trial, outer: OuterFold
+) -> Evaluation:
+    fold, scorer = outer.fold, holdout_scorer(validator.table, outer.fold)
     words = "holdout", f"scored on {len(fold.test):,} rows that the search never saw"
     predicted = outer.predict(validator, winner, runner)
-    return _evaluation(words, [outer], scorer, predicted, validator.problem.seed)
+    return evaluation_of(words, [outer], scorer, predicted, validator.problem.seed)
 
 
 def bootstrap(

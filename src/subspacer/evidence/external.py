@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from subspacer.data.table import Table
 from subspacer.errors import listing
-from subspacer.evidence.verdict import _lead, _shown, on_score
+from subspacer.evidence.verdict import on_baselines, shown_lead, shown_score
 from subspacer.records import Comparison, Estimate, Performance, Shift
 
 
@@ -53,11 +53,11 @@ class ExternalValidation(BaseModel):
 def external_verdict(table: Table, found: ExternalValidation) -> Iterator[str]:
     metric = table.target.metric
     low, high = (
-        _shown(table, end) for end in [found.low, found.high][:: -1 if metric.is_loss else 1]
+        shown_score(table, end) for end in [found.low, found.high][:: -1 if metric.is_loss else 1]
     )
     what = f"error ({metric.label})" if metric.is_loss else metric.label
     yield (
-        f"On these {found.rows:,} rows the model's {what} is {_shown(table, found.score)} "
+        f"On these {found.rows:,} rows the model's {what} is {shown_score(table, found.score)} "
         f"(95% interval {low} to {high})."
     )
     if found.training_rows:
@@ -65,10 +65,7 @@ def external_verdict(table: Table, found: ExternalValidation) -> Iterator[str]:
         yield f"That is optimistic: the model was fitted on {share} of these rows."
     if found.study_estimate:
         yield from _on_estimate(table, found, found.study_estimate)
-    # Its first sentence is a forecast for new rows, which these already are.
-    ours = Estimate(found.score, found.low, found.high, "", "")
-    for sentence in on_score(table, ours, found.baselines, found.comparisons)[1:]:
-        yield sentence.replace("The winner", "The model")
+    yield from on_baselines(table, found.baselines, found.comparisons, "The model")
     if found.against:
         yield _on_other(table, found.against)
     if found.shifted:
@@ -84,27 +81,29 @@ def _on_estimate(table: Table, found: ExternalValidation, expected: Estimate) ->
         gap - math.hypot(found.score - found.low, expected.high - expected.score),
         gap + math.hypot(found.high - found.score, expected.score - expected.low),
     )
-    estimate = f"the study's estimate ({_shown(table, expected.score)})"
+    estimate = f"the study's estimate ({shown_score(table, expected.score)})"
     if lead.high < 0:
         yield (
-            f"The score falls short of {estimate} by {_lead(lead, -1)}, which is more than noise. "
-            "Do not rely on that estimate for rows like these."
+            f"The score falls short of {estimate} by {shown_lead(lead, -1)}, which is more than "
+            "noise. Do not rely on that estimate for rows like these."
         )
     elif found.training_rows:  # A flattered score confirms nothing.
         return
     elif gap < 0:
-        yield f"The score is worse than {estimate} by {_lead(lead, -1)}, which is within the noise."
+        behind = shown_lead(lead, -1)
+        yield f"The score is worse than {estimate} by {behind}, which is within the noise."
     elif lead.low > 0:
-        yield f"The score is better than {estimate} by {_lead(lead)}. These rows may be easier."
+        ahead = shown_lead(lead)
+        yield f"The score is better than {estimate} by {ahead}. These rows may be easier."
     else:
         yield f"The score is in line with {estimate}."
 
 
 def _on_other(table: Table, other: OtherModel) -> str:
     lead = Comparison(other.difference, other.low, other.high)
-    name = f"{other.model} ({_shown(table, other.score)})"
+    name = f"{other.model} ({shown_score(table, other.score)})"
     if lead.low > 0:
-        return f"The model clearly beats {name}, by {_lead(lead)}."
+        return f"The model clearly beats {name}, by {shown_lead(lead)}."
     if lead.high < 0:
-        return f"The model is clearly behind {name}, by {_lead(lead, -1)}."
-    return f"These rows cannot tell the model from {name}: its lead is {_lead(lead)}."
+        return f"The model is clearly behind {name}, by {shown_lead(lead, -1)}."
+    return f"These rows cannot tell the model from {name}: its lead is {shown_lead(lead)}."

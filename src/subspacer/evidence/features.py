@@ -1,6 +1,6 @@
 """The feature table: all that a study has learned about each column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import columns_of, rankings, subsets
 from subspacer.evidence import importance
-from subspacer.evidence.stability import LEAST_FREQUENCY, Stability, stability_index
+from subspacer.evidence.feature_lists import FeatureLists
 from subspacer.records import Trial
 from subspacer.sampling import sample_rows
 from subspacer.selectors.filters import standardised
@@ -26,7 +26,8 @@ def feature_table(
     validator: CrossValidator,
     runner: Runner,
     winner: Trial,
-    stability: Stability | None,
+    lists: FeatureLists | None,
+    panel: Sequence[str],
     importances: Callable[[np.ndarray], np.ndarray],
     deadline: Deadline,
 ) -> tuple[pd.DataFrame, float | None]:
@@ -44,12 +45,18 @@ def feature_table(
     final = columns_of(validator.problem, winner)
     for member, columns, weight in zip(members, final, winner.combiner.weights, strict=True):
         vote[validator.problem.inputs(member.transform, columns)] += weight
+    leads = {entry.feature for entry in (lists and lists.signature) or ()}
     frame = pd.DataFrame(
         {
             "feature": table.names,
             "kind": table.kinds,
-            "stable": np.isin(np.arange(width), stability.stable if stability else []),
-            "frequency": stability.frequency if stability else np.nan,
+            "stable": np.isin(np.arange(width), lists.stable if lists else []),
+            "q_value": lists.q_values if lists else np.nan,
+            "p_value": lists.association.p_values if lists else np.nan,
+            "frequency": lists.association.frequency if lists else np.nan,
+            "in_signature": [name in leads for name in table.names],
+            "signature_probability": lists.chances.clip(0, 1) if lists else np.nan,
+            "in_panel": [name in panel for name in table.names],
             "in_model": vote > 0,
             "vote_share": vote / sum(winner.combiner.weights),
             "fold_frequency": np.bincount(np.concatenate(unions), minlength=width) / len(unions),
@@ -57,16 +64,18 @@ def feature_table(
     )
     frame["importance"] = np.nan
     frame = frame.assign(**_ranks(validator, runner, winner, deadline))
-    leading = ["stable", "frequency", "vote_share", "fold_frequency"]
+    frame["evidence"] = -frame["p_value"]
+    leading = ["in_signature", "in_panel", "stable", "evidence", "vote_share", "fold_frequency"]
     best_rank = frame.filter(regex="^(rank) ").min(axis=1)
     frame = frame.loc[best_rank.sort_values(kind="stable").index]
     frame = frame.sort_values(leading, ascending=False, kind="stable")
     probed = frame.index[frame["in_model"]][: importance.MOST_COLUMNS].to_numpy()
     frame.loc[probed, "importance"] = importances(probed)
-    # The winner's columns must not sink among the thousands that were picked now and then.
-    frame["notable"] = (frame["frequency"] >= LEAST_FREQUENCY) | frame.index.isin(probed)
-    order = ["stable", "notable", "frequency", "importance"]
-    frame = frame.sort_values(order, ascending=False, kind="stable").drop(columns="notable")
+    # The winner's columns must not sink among thousands that show nothing.
+    frame["notable"] = frame["stable"] | frame.index.isin(probed)
+    order = ["in_signature", "stable", "in_panel", "notable", "evidence", "importance"]
+    frame = frame.sort_values(order, ascending=False, kind="stable")
+    frame = frame.drop(columns=["notable", "evidence"])
     frame = frame.join(_associations(table, frame.index[:DETAILED_COLUMNS].to_numpy()))
     frame[["direction", "stand_ins"]] = frame[["direction", "stand_ins"]].fillna("")
     return frame.reset_index(drop=True), stability_index(unions, width)
@@ -133,3 +142,15 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
 
     described = [(direction(*pair), stand_ins(*pair)) for pair in enumerate(columns)]
     return pd.DataFrame(described, columns=["direction", "stand_ins"], index=columns)
+
+
+def stability_index(selections: Sequence[np.ndarray], width: int) -> float | None:
+    """Nogueira et al. 2018. Undefined where every column, or none, is always chosen."""
+    count = len(selections)
+    frequency = np.bincount(np.concatenate(selections), minlength=width) / count
+    share = frequency.mean()
+    if count < 2 or not 0 < share < 1:
+        return None
+    return float(
+        1 - count / (count - 1) * (frequency * (1 - frequency)).mean() / (share * (1 - share))
+    )

@@ -100,7 +100,7 @@ def _far_out(
     far = (values < limits[0, suspects]) | (values > limits[1, suspects])
     rows, first = raw.frame.index[far.any(axis=1)], columns[suspects[0]]
     low, _, high = ranges[first.name]
-    shown = _as_date if first.kind == "date" else readable
+    shown = as_date if first.kind == "date" else readable
     return [
         f"Values far outside the training range are in {len(rows):,} of {len(values):,} rows "
         f"({raw.place} {listing(rows, 5)}), in {listing(repr(columns[n].name) for n in suspects)}. "
@@ -110,5 +110,5 @@ def _far_out(
     ]
 
 
-def _as_date(days: float) -> str:
+def as_date(days: float) -> str:
     return str(cells.from_days(np.array(days)).astype("datetime64[D]"))

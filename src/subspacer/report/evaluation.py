@@ -7,7 +7,7 @@ from typing import Any
 from subspacer.errors import readable
 from subspacer.evidence.external import ExternalValidation
 from subspacer.evidence.shift import SMALLEST_SHIFT
-from subspacer.export.checks import _as_date
+from subspacer.export.checks import as_date
 from subspacer.records import Shift
 from subspacer.report.figures import prediction_figures
 from subspacer.report.page import write_page
@@ -20,7 +20,7 @@ def shift_cells(shift: Shift) -> list[str]:
     """A row under `SHIFT_HEADINGS`."""
     forms: dict[str, tuple[str, Callable[[float], str]]] = {
         "mean": ("mean", readable),
-        "date": ("mean date", _as_date),
+        "date": ("mean date", as_date),
         "gaps": ("share missing or unknown", "{:.0%}".format),
         "level": (f"share of {shift.level}", "{:.0%}".format),
     }

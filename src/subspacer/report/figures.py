@@ -31,7 +31,7 @@ def _text(value: object, most: int = 40) -> str:
     return html.escape(text if len(text) <= most else text[: most - 1] + "…", quote=False)
 
 
-def _axes(x: str, y: str, xaxis: Any = None, yaxis: Any = None, **layout: Any) -> dict[str, Any]:
+def axes(x: str, y: str, xaxis: Any = None, yaxis: Any = None, **layout: Any) -> dict[str, Any]:
     shared = {"automargin": True, "gridcolor": "#e9ecf0", "zeroline": False}
     return {
         "xaxis": shared | {"title": {"text": x}} | (xaxis or {}),
@@ -54,7 +54,7 @@ def _named_ticks(names: Sequence[object], **axis: Any) -> dict[str, Any]:
     }
 
 
-def _dots(x: Any, y: Any, name: str, colour: str | None = BLUE, **trace: Any) -> dict[str, Any]:
+def dot_trace(x: Any, y: Any, name: str, colour: str | None = BLUE, **trace: Any) -> dict[str, Any]:
     marker = {"color": colour, "size": 6, "opacity": 0.7}
     return {
         "type": "scatter",
@@ -67,7 +67,9 @@ def _dots(x: Any, y: Any, name: str, colour: str | None = BLUE, **trace: Any) ->
     }
 
 
-def _line(x: Any, y: Any, name: str, colour: str | None = ORANGE, **line: Any) -> dict[str, Any]:
+def line_trace(
+    x: Any, y: Any, name: str, colour: str | None = ORANGE, **line: Any
+) -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "lines",
@@ -79,7 +81,7 @@ def _line(x: Any, y: Any, name: str, colour: str | None = ORANGE, **line: Any) -
 
 
 def _guide(x: Any, y: Any) -> dict[str, Any]:
-    return _line(x, y, "", GREY, dash="dot") | {"showlegend": False, "hoverinfo": "skip"}
+    return line_trace(x, y, "", GREY, dash="dot") | {"showlegend": False, "hoverinfo": "skip"}
 
 
 def _without_disasters(scores: Sequence[float]) -> dict[str, Any]:
@@ -89,7 +91,7 @@ def _without_disasters(scores: Sequence[float]) -> dict[str, Any]:
     return {"range": [low - 2 * pad, high + pad]}
 
 
-def _log_axis(values: Sequence[int]) -> dict[str, Any]:
+def log_axis(values: Sequence[int]) -> dict[str, Any]:
     rungs = [step * 10**power for power in range(7) for step in (1, 2, 5)]
     return (
         {"type": "log", "tickvals": rungs}
@@ -112,10 +114,10 @@ def search_figures(summary: Summary, trials: Sequence[Trial]) -> Iterator[Figure
         "History",
         "Each complete trial's cross-validation score. The worst tenth may lie below the plot.",
         [
-            _dots(numbers, scores, "trial", text=labels),
-            _line(numbers, np.maximum.accumulate(scores).tolist(), "best so far", shape="hv"),
+            dot_trace(numbers, scores, "trial", text=labels),
+            line_trace(numbers, np.maximum.accumulate(scores).tolist(), "best so far", shape="hv"),
         ],
-        _axes("trial", metric, yaxis=zoom),
+        axes("trial", metric, yaxis=zoom),
     )
     yield from _choices(done)
     yield from _members_against_ensemble(summary, trials[_best(summary).trial])
@@ -128,11 +130,11 @@ def search_figures(summary: Summary, trials: Sequence[Trial]) -> Iterator[Figure
         "Score against column count",
         "The star is the leanest trial within one standard error of the best: export --smallest.",
         [
-            _dots(sizes, scores, "trial", text=labels),
-            _line(sorted(sizes), frontier, "best up to here", shape="hv"),
-            _dots([lean.n_features], [lean.score], "smallest") | star,
+            dot_trace(sizes, scores, "trial", text=labels),
+            line_trace(sorted(sizes), frontier, "best up to here", shape="hv"),
+            dot_trace([lean.n_features], [lean.score], "smallest") | star,
         ],
-        _axes("columns read", metric, _log_axis(sizes), zoom),
+        axes("columns read", metric, log_axis(sizes), zoom),
     )
 
 
@@ -166,7 +168,7 @@ def _choices(done: Sequence[Trial]) -> Iterator[Figure]:
             "Which choices mattered",
             "The share of the variance in the trials' ranks that each choice explains alone.",
             [bars],
-            _axes("share explained", "", {"tickformat": ".0%", "rangemode": "nonnegative"}),
+            axes("share explained", "", {"tickformat": ".0%", "rangemode": "nonnegative"}),
         )
 
 
@@ -194,7 +196,7 @@ def _members_against_ensemble(summary: Summary, winner: Trial) -> Iterator[Figur
         "Members against the ensemble",
         "Blue: each member's mean score alone. Orange: the ensemble fold by fold, and its mean.",
         [*boxes, box("ensemble", winner.fold_scores, ORANGE)],
-        _axes("", summary.scoring, showlegend=False, shapes=[level]),
+        axes("", summary.scoring, showlegend=False, shapes=[level]),
     )
 
 
@@ -207,7 +209,7 @@ def _score_by_k(done: Sequence[Trial], summary: Summary) -> Iterator[Figure]:
     leading = sorted(best, key=lambda name: -len(best[name]))[:6]
     if leading:
         curves = [
-            _dots(
+            dot_trace(
                 sorted(best[n]),
                 [best[n][k] for k in sorted(best[n])],
                 _text(n),
@@ -221,10 +223,10 @@ def _score_by_k(done: Sequence[Trial], summary: Summary) -> Iterator[Figure]:
             "Score against k",
             "The best single member at each subset size, by selector.",
             curves,
-            _axes(
+            axes(
                 "k",
                 summary.scoring,
-                _log_axis([k for n in leading for k in best[n]]),
+                log_axis([k for n in leading for k in best[n]]),
                 _without_disasters(scores),
                 showlegend=True,
             ),
@@ -253,7 +255,7 @@ def feature_map(summary: Summary) -> Figure:
         "Members by features",
         f"Which member reads which column ({shown}), with its share of the vote.",
         [cells],
-        _axes(
+        axes(
             "",
             "",
             _named_ticks(features, tickangle=-50),
@@ -272,29 +274,30 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
         yield Figure(
             "Predicted against actual",
             "Perfect predictions lie on the line.",
-            [_dots(predicted, actual, ""), _guide(ends, ends)],
-            _axes("predicted", "actual", showlegend=False),
+            [dot_trace(predicted, actual, ""), _guide(ends, ends)],
+            axes("predicted", "actual", showlegend=False),
         )
         yield Figure(
             "Residuals",
             "A pattern here is something that the model has missed.",
-            [_dots(predicted, residuals, ""), _guide(ends, [0, 0])],
-            _axes("predicted", "actual minus predicted", showlegend=False),
+            [dot_trace(predicted, residuals, ""), _guide(ends, [0, 0])],
+            axes("predicted", "actual minus predicted", showlegend=False),
         )
         return
     diagonal = _guide([0, 1], [0, 1])
     if curves := plots.get("curves"):
         lines = [
-            _line(curve["roc"][0], curve["roc"][1], _text(curve["label"]), None) for curve in curves
+            line_trace(curve["roc"][0], curve["roc"][1], _text(curve["label"]), None)
+            for curve in curves
         ]
         yield Figure(
             "ROC",
             "Each named class against the rest.",
             [*lines, diagonal],
-            _axes("false positive rate", "true positive rate", showlegend=True),
+            axes("false positive rate", "true positive rate", showlegend=True),
         )
         lines = [
-            _dots(
+            dot_trace(
                 curve["calibration"][0],
                 curve["calibration"][1],
                 _text(curve["label"]),
@@ -307,7 +310,7 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
             "Calibration",
             "Probabilities that mean what they say lie on the line.",
             [*lines, diagonal],
-            _axes("predicted probability", "observed share", showlegend=True),
+            axes("predicted probability", "observed share", showlegend=True),
         )
     if classes := plots.get("classes"):
         counts = {"texttemplate": "%{z}"} if len(classes) <= 15 else {}
@@ -323,7 +326,7 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
             "Confusion",
             "Rows counted by actual and predicted class.",
             [cells],
-            _axes(
+            axes(
                 "predicted",
                 "actual",
                 _named_ticks(classes),

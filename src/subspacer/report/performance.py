@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from subspacer.errors import readable
 from subspacer.records import Measure, Performance
-from subspacer.report.figures import BLUE, GREY, ORANGE, Figure, _axes, _line
+from subspacer.report.figures import BLUE, GREY, ORANGE, Figure, axes, line_trace
 
 # Each measure's name for readers, and what it means.
 MEASURE_NAMES = {
@@ -85,7 +85,7 @@ def net_benefit_figures(found: Performance | None) -> list[Figure]:
     if found is None or (curve := found.net_benefit) is None:
         return []
     x, top = curve.thresholds, max(*curve.high[:10], curve.treat_all[0])
-    band = _line([*x, *x[::-1]], [*curve.high, *curve.low[::-1]], "", BLUE, width=0)
+    band = line_trace([*x, *x[::-1]], [*curve.high, *curve.low[::-1]], "", BLUE, width=0)
     shading = {"fill": "toself", "opacity": 0.3, "showlegend": False, "hoverinfo": "skip"}
     figure = Figure(
         "Net benefit",
@@ -93,11 +93,11 @@ def net_benefit_figures(found: Performance | None) -> list[Figure]:
         "model helps where it lies above both other lines. The band is its 95% interval.",
         [
             band | shading,
-            _line(x, curve.model, "model", BLUE),
-            _line(x, curve.treat_all, "treat all", ORANGE),
-            _line([x[0], x[-1]], [0, 0], "treat none", GREY, dash="dot"),
+            line_trace(x, curve.model, "model", BLUE),
+            line_trace(x, curve.treat_all, "treat all", ORANGE),
+            line_trace([x[0], x[-1]], [0, 0], "treat none", GREY, dash="dot"),
         ],
         # Treating all falls steeply, and would flatten the rest.
-        _axes("threshold probability", "net benefit", yaxis={"range": [-0.2 * top, 1.05 * top]}),
+        axes("threshold probability", "net benefit", yaxis={"range": [-0.2 * top, 1.05 * top]}),
     )
     return [figure]

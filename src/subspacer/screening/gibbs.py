@@ -61,7 +61,7 @@ def _by_column(by_term: dict[int, np.ndarray], sources: np.ndarray) -> dict[int,
     for term, chances in by_term.items():
         for column in set(sources[term].tolist()):
             lacking = chances * (sources != column).all(axis=1)
-            gained = sum(np.bincount(side, lacking, width) for side in sources.T)
-            gained[sources[term]] = 0  # type: ignore[index]
+            gained = np.bincount(sources.ravel(), lacking.repeat(2), width)
+            gained[sources[term]] = 0
             swaps[column] = swaps.get(column, 0) + gained
     return swaps

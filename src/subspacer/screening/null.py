@@ -53,7 +53,8 @@ class Rows:
     def prepared(self, terms: Terms) -> Terms:
         """Standardised, and without the constant ones."""
         terms = replace(terms, values=self.standardised(terms.values))
-        return terms if (varied := terms.values.any(axis=1)).all() else terms[varied]
+        varied = np.flatnonzero(terms.values.any(axis=1))
+        return terms if len(varied) == len(terms) else terms[varied]
 
     @cached_property
     def _membership(self) -> sparse.csr_array:
@@ -100,7 +101,12 @@ class Rows:
         noise = noise / np.maximum(noise.std(axis=1, keepdims=True), 1e-12)
         effect = self.design_effect(terms, noise)
         tamed = _allowing_for_tails(z, terms, noise, terms.shape[1] / effect)
-        return (16 / (np.square(tamed) / effect).sum(axis=1).clip(1e-3)).clip(1)
+        # Noise may be larger where the term is, as near a rare class. Only a clear excess counts.
+        squares, spread = np.square(terms), np.square(noise).mean(axis=0).astype(terms.dtype)
+        excess = squares @ spread / len(spread)
+        doubt = 2 * squares.std(axis=1) * spread.std() / len(spread) ** 0.5
+        uneven = np.where(excess > 1 + doubt, excess, 1)
+        return np.maximum(16 / (np.square(tamed) / effect).sum(axis=1).clip(1e-3), uneven)
 
 
 def _shape(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

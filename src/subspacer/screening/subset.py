@@ -10,9 +10,9 @@ MOST_TERMS = 60
 # Shares of the prior for a next term: another form of a column that is in already, and a product
 # of which no, one or both columns are in. A new column has the rest.
 SAME_COLUMN, PRODUCTS = 0.15, (0.04, 0.04, 0.06)
-# Added to the log-odds once some terms are in. Without it, the many forms that are tried and not
-# needed would make the prior so strict that lists stayed far below their false discovery rate.
-FURTHER_TERM = 0.7
+# Added to the log-odds as a model grows from 2 terms to 6. Many equal effects are each weak until
+# nearly all are in, and the many forms on offer would otherwise price such a model out.
+FURTHER_TERM = 0.9
 NOISE_FLOOR, COLLINEAR = 1e-6, 1e-5
 
 
@@ -101,7 +101,13 @@ class Subset:
         chances = np.log([new, new, new + SAME_COLUMN / inside, *pairs])
         size = np.log((len(others) + 1) / max(self.most - len(others), 1))
         kind = self._kind + self._is_in[self._left] + self._is_in[self._right]
-        return chances[kind] + self._share + size + FURTHER_TERM * min(len(others), 2) / 2
+        return (
+            chances[kind] + self._share + size + FURTHER_TERM * min(max(len(others) - 2, 0) / 4, 1)
+        )
+
+    def weakness(self, term: int) -> float:
+        """Minus the log-odds of an active term, given the other active ones."""
+        return -self.log_odds(self.active.index(term))[term]
 
     def grow(self, size: int, *, only_if_likely: bool = False) -> None:
         """Forward selection."""

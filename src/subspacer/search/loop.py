@@ -24,6 +24,8 @@ from subspacer.search.space import Space
 # others, however many have come in. So the number of workers cannot change the outcome.
 IN_FLIGHT = 8
 MOST_FAILURES_IN_A_ROW = 30
+# For the searches that test the main one. Gains flatten early, so longer ones would tell no more.
+INNER_FOLDS, MOST_INNER_TRIALS = 3, 36
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class SearchConfig:
     core_seconds: float
     timed: bool
     own_folds: bool = False
+
+    def shortened(self, core_seconds: float) -> "SearchConfig":
+        """For an inner search, which has at most this long."""
+        most = max(MOST_INNER_TRIALS, len(self.fixed))
+        trials, seconds = min(self.n_trials or most, most), min(core_seconds, self.core_seconds)
+        return replace(self, n_trials=trials, core_seconds=seconds)
 
 
 class Search:

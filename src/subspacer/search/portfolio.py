@@ -8,7 +8,8 @@ import numpy as np
 from subspacer.design import parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
-from subspacer.search.space import MOST_KS, QUICK_RFE, Option, Params, Space
+from subspacer.search.space import MOST_KS, Option, Params, Space
+from subspacer.selectors.wrappers import QUICK_RFE
 
 FEW_MODELS = 6
 # A model with its options, a selector, the k range, and how much the design is likely worth.
@@ -64,6 +65,7 @@ def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
     yield "kernel_ridge(alpha=0.001, gamma=0.03)", QUICK_RFE, several, 5
     yield "linear(alpha=1)", QUICK_RFE, several, 5
     yield "linear(alpha=3.2)", "lasso", (4, min(32, width)), 3
+    yield "linear(alpha=1)", "stepwise", (2, min(8, width)), 12
     yield "pls(components=8)", "anova", every, 1
     yield "lda(shrinkage=0.4)", QUICK_RFE, (min(64, width), min(256, width)), 3
     yield "knn(neighbors=7)", "extra_trees", few, 8

@@ -14,15 +14,14 @@ from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem, as_spec
 from subspacer.models import MODELS
 from subspacer.selectors import SELECTORS
+from subspacer.selectors.wrappers import QUICK_RFE
 from subspacer.settings import Settings
 from subspacer.voting import VOTINGS
 
 Params = dict[str, Any]
 MOST_KS = 32
 ALONE = "none"
-# As `rfe` is for the search when nobody names it: on a linear model it is quick and far better.
-QUICK_RFE = "rfe(estimator=linear(alpha=100, loss=squared), step=0.2)"
-FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE)
+FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE, "stepwise")
 
 
 class Option(NamedTuple):

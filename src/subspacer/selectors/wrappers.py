@@ -13,6 +13,8 @@ from subspacer.selectors import SELECTORS, Scores, in_order
 from subspacer.selectors.importance import importances
 
 MOST_SINGLE_STEPS = 100
+# As `rfe` is used when nobody names it: on a linear model it is quick and far better.
+QUICK_RFE = "rfe(estimator=linear(alpha=100, loss=squared), step=0.2)"
 
 
 def _weights(sample: Sample, rows: np.ndarray) -> np.ndarray | None:

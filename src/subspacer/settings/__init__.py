@@ -29,7 +29,7 @@ DEFAULT_SECONDS = 60.0
 # These may change between runs of one study. Every other setting defines the study.
 PER_RUN = (
     *("name", "data", "labels", "time_budget", "n_trials", "n_jobs", "fit_timeout"),
-    *("storage", "tracking_uri", "scheduler", "register_model"),
+    *("storage", "tracking_uri", "scheduler", "register_model", "fdr", "permutations"),
 )
 # These say how a file is read, and mean nothing to an estimator, which is handed its table.
 FOR_FILES = (
@@ -172,7 +172,14 @@ class Settings(BaseModel):
         le=100,
     )
     estimate: Literal["nested", "bootstrap", "holdout", "none"] | None = _setting(
-        "How the winner's score is corrected. `none` also skips baselines and stability."
+        "How the winner's score is corrected. `none` also skips all other evidence."
+    )
+    fdr: float = _setting("The false discovery rate of both feature lists.", 0.1, gt=0, le=0.5)
+    permutations: int = _setting(
+        "Reruns of the search on shuffled labels, for a p-value. At most 10,000.",
+        0,
+        ge=0,
+        le=10_000,
     )
     calibrate: bool = _setting("Whether probabilities are calibrated.", True)
 

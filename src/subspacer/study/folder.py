@@ -41,6 +41,7 @@ _SHARED = ("optuna.db", "mlflow.db", "cache", "artifacts")  # Every study in a r
 _OWN_FILES = (
     *("study.json", "id", "values.npy", "rows.npz", "table.json", "folds.json", "own.pkl"),
     *("best.pkl", "best.pkl.json", "features.csv", "features.parquet", "report.html"),
+    *("held_out.csv", "held_out.parquet"),
     *("lock", "study.log", "study.log.1"),
 )
 _LISTS = ("keep", "na_values", "notes", "file_order")

@@ -6,8 +6,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from subspacer.budget import PATIENCE
 from subspacer.data.spreadsheet import write_csv
 from subspacer.engine.problem import Problem
@@ -19,6 +17,7 @@ from subspacer.settings import Settings
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
 from subspacer.study.result import StudyResult
+from subspacer.study.state import RunState
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker
 
@@ -64,24 +63,31 @@ def _heading(folder: StudyFolder, definition: Definition, settings: Settings) ->
 
 def publish(
     result: StudyResult,
-    model: Any,
-    features: pd.DataFrame,
+    state: RunState,
     store: Store,
     folder: StudyFolder,
     tracker: Tracker,
 ) -> None:
     """If MLflow is not up to date afterwards, the findings get a note, which is not stored."""
     findings, manifest = result.findings, result.manifest(result.winner)
-    bundle.save(model, manifest, folder / "best.pkl")
-    write_csv(features, folder / "features.csv")
-    with replacing(folder / "features.parquet") as draft, draft.open("wb") as file:
-        features.to_parquet(file)
+    bundle.save(state.model, manifest, folder / "best.pkl")
+    for name, frame in {"features": state.features, "held_out": state.held_out_predictions}.items():
+        text, typed = folder / f"{name}.csv", folder / f"{name}.parquet"
+        if frame is None:  # An earlier run's would pass for this one's.
+            text.unlink(missing_ok=True)
+            continue
+        write_csv(frame, text)
+        with replacing(typed) as draft, draft.open("wb") as file:
+            frame.to_parquet(file)
     result.report(folder / "report.html")
     store.write("findings", findings.model_dump())
-    metrics = {
+    metrics: dict[str, Any] = {
         "cv_score": result.winner.score,
         "best_trial": result.winner.number,
         "stability_index": findings.stability_index,
+        "p_value": findings.p_value,
+        "panel_columns": findings.panel and len(findings.panel.features),
+        "panel_estimate": findings.panel and findings.panel.estimate.score,
         **{f"baseline_{name}": score for name, score in findings.baselines.items()},
     }
     if found := findings.estimate:

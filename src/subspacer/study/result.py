@@ -79,9 +79,17 @@ class StudyResult:
         number = self.findings.winner
         return choice.best(self.trials) if number is None else self.trials[number]
 
+    @property
+    def smallest(self) -> Trial:
+        """The panel or, in a study without one, the leanest trial that is about as good."""
+        stored = self.findings.panel_trial
+        return Trial.from_json(stored) if stored else choice.smallest(self.trials)
+
     def manifest(self, trial: Trial) -> Manifest:
         # The estimate is for the search's own choice, and says nothing of another trial.
         estimate = self.findings.estimate if trial.number == self.findings.winner else None
+        if trial.origin == "panel" and self.findings.panel:
+            estimate = self.findings.panel.estimate
         name, data = self.definition.name, self.definition.data
         return bundle.make_manifest(self.problem, trial, name, data, estimate)
 

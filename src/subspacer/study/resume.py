@@ -9,6 +9,8 @@ import pandas as pd
 from subspacer.data.folds import Fold, with_groups_whole
 from subspacer.data.table import Table
 from subspacer.engine.problem import Problem
+from subspacer.evidence.association import Association
+from subspacer.evidence.feature_lists import FeatureLists
 from subspacer.fingerprint import name_for
 from subspacer.records import Trial
 from subspacer.schema import Findings
@@ -82,6 +84,7 @@ class PreviousRun:
     findings: Findings = field(default_factory=Findings)
     model: Any = None
     features: pd.DataFrame | None = None
+    held_out_predictions: pd.DataFrame | None = None
 
     @classmethod
     def load(cls, store: Store, folder: StudyFolder | None) -> "PreviousRun":
@@ -90,11 +93,25 @@ class PreviousRun:
         try:
             model, manifest = migration.load_model(folder / "best.pkl")
             features = pd.read_parquet(folder / "features.parquet")
+            held_out = pd.read_parquet(folder / "held_out.parquet") if findings.estimate else None
         except (OSError, ValueError):
             return cls(findings)
-        return (
-            cls(findings, model, features) if manifest.trial == findings.winner else cls(findings)
+        if manifest.trial != findings.winner:
+            return cls(findings)
+        return cls(findings, model, features, held_out)
+
+    def feature_lists(self, table: Table, fdr: float) -> FeatureLists | None:
+        """Its lists, if they are whole and at this rate."""
+        if self.features is None or self.findings.fdr != fdr:
+            return None
+        columns = ["p_value", "frequency", "signature_probability"]
+        p_values, frequency, chances = (
+            self.features.set_index("feature").loc[table.names, columns].to_numpy().T
         )
+        lists = FeatureLists(
+            Association(p_values, frequency), chances, self.findings.signature, fdr
+        )
+        return None if pd.isna(chances).any() else lists
 
     def chose(self, winner: Trial | None) -> bool:
         return winner is not None and winner.number == self.findings.winner

@@ -56,7 +56,9 @@ class FinishedRun:
 
     result: StudyResult
     model: Any
+    panel_model: Any
     features: pd.DataFrame
+    held_out_predictions: pd.DataFrame | None
     optuna_study: Any
     folder: StudyFolder | None
 
@@ -137,17 +139,25 @@ def run_study(
         budget = Budget(
             settings.seconds, started, workers.count, tracker.unlogged if tracker else None
         )
-        state = RunState(search, definition.estimate, held_out, budget, previous)
+        state = RunState(search, settings, definition.estimate, held_out, budget, previous)
         run_stages(state, on_stage)
         store.flush()
         result = StudyResult(definition, problem, search.trials, state.findings)
         result.findings.seconds = time.monotonic() - started
         if folder and tracker:
             on_stage("writing")
-            publish(result, state.model, state.features, store, folder, tracker)
+            publish(result, state, store, folder, tracker)
             result.findings.seconds = time.monotonic() - started
         logger.info("Finished after %.1f s.", result.findings.seconds)
-        return FinishedRun(result, state.model, state.features, store.study, folder)
+        return FinishedRun(
+            result,
+            state.model,
+            state.panel_model,
+            state.features,
+            state.held_out_predictions,
+            store.study,
+            folder,
+        )
 
 
 def _define(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -12,10 +13,13 @@ from subspacer.data.folds import Fold
 from subspacer.errors import OutOfTime, describe
 from subspacer.evidence.baselines import Results
 from subspacer.evidence.estimate import OuterFold
-from subspacer.evidence.stability import Stability
+from subspacer.evidence.feature_lists import FeatureLists
+from subspacer.evidence.panel import OuterResult
+from subspacer.export.assembly import final_model
 from subspacer.records import Trial
 from subspacer.schema import Effort, Findings
 from subspacer.search.loop import Search
+from subspacer.settings import Settings
 from subspacer.study.resume import PreviousRun
 
 logger = logging.getLogger(__name__)
@@ -38,8 +42,10 @@ class RunState:
         anew would only thin it, or move it by luck.
     complete
         Whether every step did all its work. If not, the next run gathers the evidence anew.
-    outer_folds, refit_seconds, baselines, stability, winner, model, features
-        Each is set by one stage for those after it.
+    outer_folds, refit_seconds, baselines, lists, panel_results, held_out_predictions
+        Each is set by one stage for those after it, if the run wants evidence and has the time.
+    winner, model, features
+        The winning trial and its export, from `final_fit` on; and the feature table.
     """
 
     winner: Trial
@@ -47,10 +53,16 @@ class RunState:
     features: pd.DataFrame
 
     def __init__(
-        self, search: Search, method: str, held_out: Fold, budget: Budget, previous: PreviousRun
+        self,
+        search: Search,
+        settings: Settings,
+        method: str,
+        held_out: Fold,
+        budget: Budget,
+        previous: PreviousRun,
     ) -> None:
         self.search, self.method, self.held_out = search, method, held_out
-        self.budget, self.previous = budget, previous
+        self.settings, self.budget, self.previous = settings, budget, previous
         self.validator, self.runner = search.validator, search.runner
         self.problem, self.table = self.validator.problem, self.validator.table
         searched_share = len(held_out.train) / len(self.table.y)
@@ -65,7 +77,15 @@ class RunState:
         self.outer_folds: list[OuterFold] = []
         self.refit_seconds = 0.0
         self.baselines: dict[str, Results] = {}
-        self.stability: Stability | None = None
+        self.lists: FeatureLists | None = None
+        self.panel_results: dict[OuterFold, OuterResult] = {}
+        self.held_out_predictions: pd.DataFrame | None = None
+
+    @cached_property
+    def panel_model(self) -> Any:
+        """The panel stage sets it. A panel that an earlier run found is fitted on demand."""
+        stored = self.findings.panel_trial
+        return stored and self.runner.run(final_model(self.problem, Trial.from_json(stored)))
 
     @property
     def wants_evidence(self) -> bool:
@@ -95,11 +115,14 @@ class RunState:
         search, previous = self.search, self.previous
         findings = previous.findings
         unchanged = search.finished and findings.trials == len(search.trials)
+        unchanged &= findings.fdr in (None, self.settings.fdr)
+        unchanged &= findings.asked_permutations >= self.settings.permutations
         as_thorough = self.builds_on_previous or not findings.effort.timed
         if not (unchanged and as_thorough) or previous.features is None or findings.winner is None:
             return False
         self.findings, self.winner = findings, search.trials[findings.winner]
         self.model, self.features = previous.model, previous.features
+        self.held_out_predictions = previous.held_out_predictions
         return True
 
     def record_effort(self) -> None:

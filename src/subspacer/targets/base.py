@@ -278,6 +278,18 @@ class Target(ABC):
         Also the function that shapes what it gives as (members, rows, width).
         """
 
+    @abstractmethod
+    def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
+        """By name, what a linear model's output is linear in. NaN where it is too extreme to tell."""
+
+    def as_written(self, y: np.ndarray) -> np.ndarray:
+        """`y` as users write it."""
+        return y
+
+    def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
+        """The columns that `subspacer predict` would write."""
+        return {"prediction": predicted.output[:, 0]}
+
     def read_labels(self, values: np.ndarray) -> np.ndarray:
         """`y` from values as users write them, and as an exported model predicts them."""
         return values.astype(float)

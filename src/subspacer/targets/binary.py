@@ -76,6 +76,10 @@ class Binary(Classes):
         """scikit-learn's named scorers take 1 for the positive class."""
         return (np.arange(2) == self.positive).astype(int)
 
+    @property
+    def _reference_class(self) -> int:
+        return 1 - self.positive
+
     def ranked(self, output: np.ndarray) -> np.ndarray:
         return output[:, self.positive]
 

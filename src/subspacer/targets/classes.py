@@ -23,6 +23,7 @@ from subspacer.targets import calibration
 from subspacer.targets.base import Target
 from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
+SATURATED = 1e-9  # Below this probability, its logarithm has lost its last digits.
 FEW_ROWS, NEAR_IN_RANK = 5, 0.97
 MOST_GUESSED, CURVE_POINTS = 10, 200
 
@@ -181,6 +182,27 @@ class Classes(Target):
     ) -> tuple[Any, Callable[..., Any]]:
         holder = VotingClassifier([], voting="soft", flatten_transform=False)
         return stock.holding(holder, members), methodcaller("astype", float, copy=False)
+
+    def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
+        logs, base = np.log(np.where(output > SATURATED, output, np.nan)), self._reference_class
+        return {
+            f"log-odds of {label} against {self.classes[base]}": logs[:, code] - logs[:, base]
+            for code, label in enumerate(self.classes)
+            if code != base
+        }
+
+    @property
+    def _reference_class(self) -> int:
+        return 0
+
+    def as_written(self, y: np.ndarray) -> np.ndarray:
+        return np.array(self.classes)[y]
+
+    def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
+        output = predicted.output
+        codes = self.decide(output) if predicted.labels is None else predicted.labels
+        chances = {f"probability_{c}": output[:, code] for code, c in enumerate(self.classes)}
+        return {"prediction": self.as_written(codes), **chances}
 
     def read_labels(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.classes, values)

@@ -119,6 +119,9 @@ class Regression(Target):
     def bounded(self, output: np.ndarray) -> np.ndarray:
         return output.clip(*self.bounds)
 
+    def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
+        return {self.name: output[:, 0]}
+
     def final_steps(self, combiner: Combiner) -> stock.Steps:
         bound = [("bound", stock.method("clip", *self.bounds))]
         return [

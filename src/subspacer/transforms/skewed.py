@@ -24,12 +24,15 @@ def log(sample: Sample) -> Any:
     far below that where all are positive, which gives the plain logarithm, and the mean size
     where some are negative.
     """
-    X = sample.X
+    size = compose(np.abs, partial(np.multiply, 1 / log_units(sample.X)), np.log1p)
+    return stock.call(combine(np.copysign, size, identity))
+
+
+def log_units(X: np.ndarray) -> np.ndarray:
     lowest, smallest = np.fmin.reduce(X), np.fmin.reduce(np.where(X > 0, X, np.nan))
     unit = np.where(lowest > 0, smallest / BELOW_SMALLEST, smallest)
     unit[lowest < 0] = np.nanmean(abs(X[:, lowest < 0]), axis=0)
-    size = compose(np.abs, partial(np.multiply, 1 / np.nan_to_num(unit, nan=1.0)), np.log1p)
-    return stock.call(combine(np.copysign, size, identity))
+    return np.nan_to_num(unit, nan=1.0)
 
 
 @TRANSFORMS.add(seconds=lambda size, spec: 1e-3 + 2e-5 * size.columns + 6e-8 * size.cells)

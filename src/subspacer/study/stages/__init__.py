@@ -14,7 +14,9 @@ STAGES = [
     "opening",  # A first few trials, so that an interrupted run has a model.
     # What does not depend on the winner comes early, so that the search can have the rest.
     "baselines",
-    "stability",
+    "feature_lists",
+    "panel",
+    "permutations",
     "nested",
     "search",
     "final_fit",  # From here on, `state.winner` and `state.model` are set.

@@ -19,13 +19,16 @@ def run(state: RunState) -> None:
         state.validator,
         state.runner,
         state.winner,
-        state.stability,
+        state.lists,
+        state.findings.panel.features if state.findings.panel else [],
         partial(_importances, state),
         state.budget.slot(RANKS),
     )
     state.features = table
     state.findings.stable_features = table["feature"][table["stable"]].tolist()
-    state.findings.feature_table = json.loads(table[:DETAILED_COLUMNS].to_json(orient="records"))
+    state.findings.feature_table = json.loads(
+        table[:DETAILED_COLUMNS].to_json(orient="records", double_precision=15)
+    )
 
 
 def _importances(state: RunState, columns: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The nested estimate, which is of the search as a whole and so needs no winner."""
 
-from dataclasses import replace
 from functools import partial
 
 from subspacer.budget import NESTED, SearchLimits
@@ -8,13 +7,11 @@ from subspacer.data.folds import Fold, make_folds
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.evidence.estimate import nested
 from subspacer.records import Trial
-from subspacer.search.loop import Search, run_search
+from subspacer.search.loop import INNER_FOLDS, Search, run_search
 from subspacer.study.stages.estimate import record
 from subspacer.study.state import RunState
 
 LABEL, MISSING = "nesting", "No estimate was made"
-INNER_FOLDS = 3
-MOST_TRIALS = 36  # Gains flatten early on few rows, so a longer inner search would tell no more.
 LACKED_DESIGNS = (
     "The estimate may be far too low: its searches could not finish every fixed design. "
     "Run the study again with a larger `time_budget` or `fit_timeout`."
@@ -40,10 +37,8 @@ def _search_within(
     state: RunState, outer: Fold, limits: SearchLimits
 ) -> tuple[CrossValidator, Trial]:
     """A search that knows nothing of the main one, nor of the outer fold's test rows."""
-    problem, config = state.problem, state.search.config
-    most = max(MOST_TRIALS, len(config.fixed))
-    seconds = min(limits.end().left * state.budget.workers, config.core_seconds)
-    config = replace(config, n_trials=min(config.n_trials or most, most), core_seconds=seconds)
+    problem = state.problem
+    config = state.search.config.shortened(limits.end().left * state.budget.workers)
     folds = make_folds(problem.table, outer.train, INNER_FOLDS, 1, problem.seed)
     # Rankings on all of the outer fold's training rows are shared with the main search.
     search = Search(config, CrossValidator(problem, folds, Fold.whole(outer.train)), state.runner)

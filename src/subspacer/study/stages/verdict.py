@@ -1,21 +1,26 @@
-"""The findings in sentences."""
+"""The findings as one story: how good, better than what, which columns, how far to trust that."""
 
-from subspacer.evidence import verdict
+from subspacer.evidence import story, verdict
 from subspacer.study.state import RunState
 
 LABEL = "evidence"
 
 
 def run(state: RunState) -> None:
-    findings, winner = state.findings, state.winner
-    sentences = [verdict.NO_ESTIMATE]
+    findings, winner, table = state.findings, state.winner, state.table
+    scores, caveats = [verdict.NO_ESTIMATE], []
     if findings.estimate:
-        sentences = verdict.on_score(
-            state.table, findings.estimate, findings.baselines, findings.comparisons
-        )
+        scores = [
+            verdict.on_estimate(table, findings.estimate),
+            *verdict.on_baselines(table, findings.baselines, findings.comparisons),
+        ]
+        caveats += [verdict.NOT_THE_FUTURE] * (table.times is None and "date" in table.kinds)
+    scores += story.on_p_value(findings)
+    panel = [*story.on_panel(table, findings, winner.n_features)]
+    sentences = panel + scores if story.panel_matches_winner(table, findings) else scores + panel
+    if state.lists:
+        sought = state.lists.signature is not None
+        sentences += story.on_lists(table, findings, sought_signature=sought)
     top_score = max(trial.score for trial in state.search.trials if trial.score is not None)
-    if winner.origin == "pool" and winner.score != top_score:
-        sentences.append(verdict.POOL_PREFERRED)
-    if state.stability:
-        sentences.append(verdict.on_features(state.stability, findings.stable_features))
-    findings.verdict = [*sentences, *findings.verdict]
+    caveats += [verdict.POOL_PREFERRED] * (winner.origin == "pool" and winner.score != top_score)
+    findings.verdict = [*sentences, *caveats, *findings.verdict]

@@ -1,0 +1,125 @@
+"""The panel: the smallest single model that does about as well as any larger one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subspacer.data.folds import Fold, make_folds, set_aside
+from subspacer.design import Design, Member, Spec
+from subspacer.engine.cross_validation import CrossValidator, MemberResult
+from subspacer.engine.ensembles import evaluate, predict
+from subspacer.engine.members import member_results
+from subspacer.engine.problem import Problem
+from subspacer.engine.runner import Plan
+from subspacer.errors import FitError
+from subspacer.evidence.estimate import OuterFold
+from subspacer.evidence.panel_recipes import FOLDS, MOST_SEARCHED_ROWS, PanelSpace
+from subspacer.records import Trial
+from subspacer.sampling import size_with_enough_rare_rows
+from subspacer.targets.outputs import Predictions
+
+# "About as well": behind the best by no more than this share of its loss, or standard errors.
+TOLERANCE, STANDARD_ERRORS = 0.02, 0.5
+PENALTY_STEPS, CURVES = (0.001, 0.1, 10), 2
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The panel's member, and the best member of each size."""
+
+    validator: CrossValidator
+    member: Member
+    by_size: list[Member]
+
+
+@dataclass(frozen=True)
+class OuterResult:
+    """Predictions for an outer fold's test rows: the panel's, and those of each size."""
+
+    panel: Predictions
+    by_size: list[Predictions]
+
+
+def finished_trial(validator: CrossValidator, member: Member) -> Plan[Trial]:
+    return evaluate(validator, Trial(Design((member,), Spec("soft")), "panel"), scored=False)
+
+
+def in_outer_fold(problem: Problem, space: PanelSpace, outer: OuterFold) -> Plan[OuterResult]:
+    """Choose a panel without the fold's test rows, and predict those."""
+    found = yield from choose(problem, space, outer.fold.train)
+    validator, parts, curve = found.validator, [], []
+    trial = yield from finished_trial(validator, found.member)
+    for refit in outer.refits:
+        parts.append((yield from predict(validator, trial, refit)))
+    for member in found.by_size:
+        trial = yield from finished_trial(validator, member)
+        fold = Fold(validator.whole.train, outer.fold.test)
+        curve.append((yield from predict(validator, trial, fold)))
+    return OuterResult(outer.in_order(parts), curve)
+
+
+def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice]:
+    """Probe each recipe, tune the best few, follow those over all sizes, and pick."""
+    table, sizes, recipes = problem.table, space.sizes, space.recipes
+    most = size_with_enough_rare_rows(table.target.strata(table.y[rows]), MOST_SEARCHED_ROWS)
+    rows = rows if most == len(rows) else set_aside(table, rows, most, problem.seed).train
+    validator = CrossValidator(
+        problem, make_folds(table, rows, FOLDS, 1, problem.seed), Fold.whole(rows)
+    )
+    if len(recipes) > 1:
+        probes = sorted({sizes[len(sizes) // 3], sizes[-2:][0]})
+        probed = (yield from _losses(validator, recipes, probes)).mean(axis=2)
+        tuned = []
+        for place in sorted({0, *np.argsort(probed.min(axis=1), kind="stable")[:CURVES]}):
+            others, size = _with_other_penalties(recipes[place]), probes[probed[place].argmin()]
+            losses = (yield from _losses(validator, others, [size]))[:, 0]
+            tuned.append(others[int(_about_as_good(losses).argmax())])
+        recipes = tuned
+    losses = _smoothed((yield from _losses(validator, recipes, sizes)))
+    good = _about_as_good(losses.reshape(-1, losses.shape[2])).reshape(losses.shape[:2])
+    # An equation is worth one step in size.
+    steps = np.arange(len(sizes)) + 1.5 * np.array([[r.model.name != "linear"] for r in recipes])
+    recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
+    best = losses.mean(axis=2).argmin(axis=0)
+    by_size = [replace(recipes[place], k=k) for place, k in zip(best, sizes, strict=True)]
+    return Choice(validator, replace(recipes[recipe], k=sizes[size]), by_size)
+
+
+def _with_other_penalties(recipe: Member) -> list[Member]:
+    if (alpha := recipe.model.get("alpha")) is None:
+        return [recipe]
+    models = (recipe.model.without("alpha").with_defaults(alpha=alpha * s) for s in PENALTY_STEPS)
+    return [recipe, *(replace(recipe, model=model) for model in models)]
+
+
+def _losses(
+    validator: CrossValidator, recipes: Sequence[Member], sizes: Sequence[int]
+) -> Plan[np.ndarray]:
+    """Squared errors by recipe, size and row. They are less noisy than most metrics."""
+    members, target = [replace(r, k=k) for r in recipes for k in sizes], validator.target
+    results: dict[Member, MemberResult] = {}
+    # Under `max_features`, members with different selectors would have to share the cap.
+    for some in [[m] for m in members] if validator.problem.capped else [members]:
+        results |= yield from member_results(validator, some)
+    if len(results) < len(members):
+        raise FitError("a selector left the panel without columns")
+    held = validator.out_of_fold([results[member].output for member in members])
+    outputs = [*map(target.rescale, held.outputs, target.fit_slopes(held))]
+    errors = np.square(target.residuals(target.bounded(np.array(outputs)), validator.y))
+    return (errors.sum(axis=2) * held.shares).reshape(len(recipes), len(sizes), -1)
+
+
+def _smoothed(losses: np.ndarray) -> np.ndarray:
+    """A lucky dip is raised towards its larger neighbour. A steep fall is left as it is."""
+    following = np.concatenate([losses[:, 1:], losses[:, -1:]], axis=1)
+    dips = following.mean(axis=2, keepdims=True) > losses.mean(axis=2, keepdims=True)
+    return np.where(dips, (2 * losses + following) / 3, losses)
+
+
+def _about_as_good(losses: np.ndarray) -> np.ndarray:
+    """Which candidates are within reach of the best. `losses` has a row for each."""
+    best = losses[losses.mean(axis=1).argmin()]
+    behind = losses - best
+    noise = STANDARD_ERRORS * behind.std(axis=1) / losses.shape[1] ** 0.5
+    return behind.mean(axis=1) <= np.maximum(noise, TOLERANCE * best.mean())
