@@ -1,6 +1,6 @@
 """Is the estimate right, and the feature list?
 
-Parts: grid, signal, noise, few, many, groups, drift, planted, shuffled, cap. Each run has default
+Parts: grid, signal, noise, few, many, groups, shuffled, cap. Each run has default
 settings and a short budget on one core. The last two parts need a folder of tables, named last.
 SEEDS and FIRST_SEED in the environment set the runs per cell of `grid`; CELLS picks its lines.
 """
@@ -45,18 +45,8 @@ def on_noise(rows, columns, seeds, copies=1):
     against_chance(one, seeds)
 
 
-def drift():
-    def one(seed):
-        walks = np.random.default_rng(seed).normal(size=(300, 51)).cumsum(axis=0)
-        X = pd.DataFrame(walks[:, 1:]).add_prefix("x").assign(t=range(300))
-        found = search(X, walks[:, 0], kind=SubspaceSearchRegressor, time="t")
-        return {"stable": stable_count(found)}
-
-    print(listed(over_seeds(one, 20)))
-
-
 def stable_count(found):
-    tested = found.feature_table_["frequency"].notna().all()
+    tested = found.feature_table_["q_value"].notna().all()
     return len(found.stable_features_) if tested else None
 
 
@@ -65,7 +55,7 @@ def listed(runs):
 
 
 def shuffled():
-    """Real columns are correlated, which decoys are not."""
+    """Real columns are correlated."""
     for name in ("colon", "tox_171", "warpar10p"):
         X = pd.read_csv(Path(sys.argv[-1], f"{name}.csv.gz")).drop(columns="target")
 
@@ -184,10 +174,22 @@ def in_cell(method, structure, metric, rows, strength, seed):
     if structure == "copies" and regression:  # An error depends on the mix, so keep it.
         extra = random.choice(np.flatnonzero(new_y > np.median(new_y)), len(new_y) // 2)
         new_X, new_y = pd.concat([new_X, new_X.iloc[extra]]), np.append(new_y, new_y[extra])
-    with warnings.catch_warnings(action="ignore"):
-        fresh = get_scorer(metric)(found, new_X, new_y, sample_weight=new.get("weights"))
+
+    def on_fresh_rows(model):
+        with warnings.catch_warnings(action="ignore"):
+            return get_scorer(metric)(model, new_X, new_y, sample_weight=new.get("weights"))
+
+    fresh = on_fresh_rows(found)
     estimate, leads = found.estimate_, found.summary_["comparisons"]
-    return {
+    panel = {"panel gap": np.nan, "panel held": np.nan}
+    if found.panel_:
+        its, its_fresh = found.panel_["estimate"], on_fresh_rows(found.panel_estimator_)
+        panel = {
+            "panel gap": its["score"] - its_fresh,
+            "panel held": float(its["low"] <= its_fresh <= its["high"]),
+        }
+    return panel | {
+        "listed": bool(found.stable_features_ or found.signature_),
         "gap": estimate["score"] - fresh,
         "held": estimate["low"] <= fresh <= estimate["high"],
         "width": estimate["high"] - estimate["low"],
@@ -201,14 +203,16 @@ def grid():
     """The estimate minus the exported model's score on fresh rows. Above 0 flatters."""
     seeds, first = int(os.environ.get("SEEDS", 10)), int(os.environ.get("FIRST_SEED", 1000))
     cells = [GRID[int(n)] for n in os.environ.get("CELLS", "").split()] or GRID
-    everything, flattering = [], 0
+    everything, flattering, panels_flattering = [], 0, 0
     for cell in cells:
         line = "| {} | {} | {} | {:,} |".format(*cell)
         for strength in (1, 0):
             runs = over_seeds(lambda n, c=cell, s=strength: in_cell(*c, s, first + n), seeds)
             gap, everything = runs["gap"], [*everything, runs.assign(noise=not strength)]
             flattering += gap.mean() > 2 * gap.sem() + 0.01
+            panels_flattering += (its := runs["panel gap"]).mean() > 2 * its.sem() + 0.01
             line += f" {gap.mean():+.3f} ({gap.sem():.3f}) | {runs['held'].sum()} |"
+            line += f" {its.mean():+.3f} ({its.sem():.3f}) |"
         print(line, f"{runs['leads'].sum()} |", flush=True)
     runs = pd.concat(everything)
     noise = runs[runs["noise"]]
@@ -217,19 +221,10 @@ def grid():
         f"The interval held in {runs['held'].sum()} of {len(runs)} runs, and "
         f"{(runs['compared'] == 3).sum()} finished all three baselines. Of {len(noise)} on noise, "
         f"{noise['said'].sum()} were said to beat a baseline, and {noise['leads'].sum()} had some "
-        "comparison whose interval lay above 0."
+        f"comparison whose interval lay above 0, and {noise['listed'].sum()} a feature list. "
+        f"The panel flatters in {panels_flattering} cells, and its interval held in "
+        f"{runs['panel held'].sum():.0f} of {runs['panel held'].count()} runs."
     )
-
-
-def planted():
-    def one(seed):
-        X, y = np.random.default_rng(seed).normal(size=(200, 2000)), np.arange(200) % 2
-        X[:, 500:510] += y[:, None]
-        stable = search(X, y).stable_features_
-        true = len({f"x{n}" for n in range(500, 510)} & set(stable))
-        return {"planted found": true, "false share": 1 - true / max(len(stable), 1)}
-
-    print(over_seeds(one, 10).agg(["mean", "min", "max"]).round(2))
 
 
 def cap():
@@ -260,6 +255,4 @@ if __name__ == "__main__":
         "many": lambda: on_noise(2000, 50, 20),
         "groups": lambda: on_noise(80, 2000, 20, copies=3),
     }
-    run_parts(
-        parts | {part.__name__: part for part in (grid, signal, drift, planted, shuffled, cap)}
-    )
+    run_parts(parts | {part.__name__: part for part in (grid, signal, shuffled, cap)})

@@ -120,11 +120,9 @@ def test_export_predict_and_evaluate(study, tmp_path, monkeypatch):
     manifests = {
         name: json.loads(Path(f"{name}.pkl.json").read_text()) for name in ("best", "other", "lean")
     }
-    assert [m["trial"] for m in manifests.values()] == [
-        study["best"]["trial"],
-        1,
-        study["smallest"]["trial"],
-    ]
+    assert [manifests[name]["trial"] for name in ("best", "other")] == [study["best"]["trial"], 1]
+    assert sorted(manifests["lean"]["features"]) == sorted(study["panel"]["features"])
+    assert manifests["lean"]["estimate"] == study["panel"]["estimate"]
     assert manifests["best"]["features"] == study["features"]
     Path("best.pkl.json").unlink()
     table[table.columns[::-1]].to_csv("new.csv", sep=";", decimal=",", index=False)

@@ -88,7 +88,7 @@ def test_an_error_is_not_called_a_lack_of_time(monkeypatch, caplog):
     def broken(*_):
         raise RuntimeError("bad decoy")
 
-    monkeypatch.setattr("subspacer.evidence.stability.with_decoys", broken)
+    monkeypatch.setattr("subspacer.evidence.association.Screened", broken)
     search = quick_search(estimate="bootstrap", **LINEAR).fit(*numeric())
     said = " ".join([*search.summary_["notes"], verdict(search)])
     assert "bad decoy" in said

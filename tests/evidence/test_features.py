@@ -1,5 +1,9 @@
+import numpy as np
 import pandas as pd
+import pytest
 from helpers import noise, quick_search
+
+from subspacer.evidence.features import stability_index
 
 
 def test_feature_table():
@@ -19,3 +23,8 @@ def test_feature_table():
     assert table.loc["up", "stand_ins"] == "echo"
     assert table["importance"].idxmax() in ("up", "echo")
     assert table["rank anova"].idxmax() == table["importance"].idxmin() == "idle"
+
+
+def test_stability_index():
+    selections = [np.array(s) for s in ([0, 1], [0, 1], [0, 2])]
+    assert stability_index(selections, 5) == pytest.approx(4 / 9)

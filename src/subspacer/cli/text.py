@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from subspacer.errors import listing, readable
+from subspacer.report.performance import performance_sentences
 from subspacer.schema import Summary
 
 Json = Mapping[str, Any]
-SHOWN_COLUMNS = 200
+SHOWN_COLUMNS, SHOWN_EQUATIONS = 200, 2
 
 
 def _cell(value: Any) -> str:
@@ -58,6 +59,9 @@ def _headline(summary: Summary) -> str:
     lines = [
         f"{summary.name}: {summary.task}; trials: {counts or 'none'}; {summary.seconds:.0f} s",
         "",
+        *summary.verdict,
+        *summary.notes,
+        "",
     ]
     facts = []
     if estimate := summary.estimate:
@@ -81,16 +85,15 @@ def _headline(summary: Summary) -> str:
                 f"{listing(_by_support(summary))}",
             ),
         ]
-    return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts])
+    if panel := summary.panel:
+        facts.append(("Panel", f"{panel.design}; `export --smallest` writes it"))
+        facts += [("Equation", str(equation)) for equation in panel.equations[:SHOWN_EQUATIONS]]
+    return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts]).rstrip()
 
 
 def _by_support(summary: Summary) -> Iterable[str]:
     leading = [row["feature"] for row in summary.feature_table if row["in_model"]]
     return dict.fromkeys([*leading, *summary.features])
-
-
-def _verdict(summary: Summary) -> str:
-    return "\n".join([*summary.verdict, *summary.notes])
 
 
 def _fixed_designs(summary: Summary) -> str:
@@ -127,15 +130,21 @@ def closing(summary: Summary, folder: Any) -> str:
     report = os.path.relpath(folder / "report.html")
     return paragraphs(
         _headline(summary),
-        _verdict(summary),
         _fixed_designs(summary),
         f"Report: {report}\nNext:\n{following}",
     )
 
 
+def _on_predictions(summary: Summary) -> str:
+    sentences = performance_sentences(summary.performance) if summary.performance else []
+    if sentences and summary.performance_is_optimistic:
+        sentences.append("These are a little optimistic: the winner was picked on the same rows.")
+    return "\n".join(sentences)
+
+
 def details(summary: Summary) -> str:
     if not summary.best:
-        return paragraphs(_headline(summary), _verdict(summary))
+        return paragraphs(_headline(summary))
     keys = ("trial", "score", "n_members", "n_features", "design")
     leaders = grid(
         ["trial", "CV score", "members", "columns", "design"],
@@ -155,13 +164,13 @@ def details(summary: Summary) -> str:
             for m in summary.best.members
         ),
     )
-    shown = ("feature", "stable", "frequency", "vote_share", "importance", "direction", "stand_ins")
-    features = grid(shown, ([row[key] for key in shown] for row in summary.feature_table[:20]))
+    shown = ("feature", "stable", "q_value", "vote_share", "importance", "direction", "stand_ins")
+    features = grid(shown, ([*map(row.get, shown)] for row in summary.feature_table[:20]))
     index = summary.stability_index
     return paragraphs(
         _headline(summary),
-        _verdict(summary),
         _fixed_designs(summary),
+        _on_predictions(summary),
         f"Leaderboard\n{leaders}",
         f"Members of the winner\n{members}",
         f"Features{'' if index is None else f' (stability index {index:.2f})'}\n{features}"

@@ -89,7 +89,8 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
 def _with_other_penalties(recipe: Member) -> list[Member]:
     if (alpha := recipe.model.get("alpha")) is None:
         return [recipe]
-    models = (recipe.model.without("alpha").with_defaults(alpha=alpha * s) for s in PENALTY_STEPS)
+    alphas = (round(alpha * step, 9) for step in PENALTY_STEPS)
+    models = (recipe.model.without("alpha").with_defaults(alpha=other) for other in alphas)
     return [recipe, *(replace(recipe, model=model) for model in models)]
 
 

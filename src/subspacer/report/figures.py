@@ -122,20 +122,6 @@ def search_figures(summary: Summary, trials: Sequence[Trial]) -> Iterator[Figure
     yield from _choices(done)
     yield from _members_against_ensemble(summary, trials[_best(summary).trial])
     yield from _score_by_k(done, summary)
-    sizes = [trial.n_features for trial in done]
-    order, lean = np.argsort(sizes, kind="stable"), summary.smallest or _best(summary)
-    frontier = np.maximum.accumulate(np.array(scores)[order]).tolist()
-    star = {"marker": {"color": ORANGE, "size": 13, "symbol": "star"}}
-    yield Figure(
-        "Score against column count",
-        "The star is the leanest trial within one standard error of the best: export --smallest.",
-        [
-            dot_trace(sizes, scores, "trial", text=labels),
-            line_trace(sorted(sizes), frontier, "best up to here", shape="hv"),
-            dot_trace([lean.n_features], [lean.score], "smallest") | star,
-        ],
-        axes("columns read", metric, log_axis(sizes), zoom),
-    )
 
 
 def _choices(done: Sequence[Trial]) -> Iterator[Figure]:

@@ -9,7 +9,8 @@ from subspacer.errors import readable
 from subspacer.files import write_text
 from subspacer.records import Trial
 from subspacer.report import figures
-from subspacer.report.performance import MEASURE_NAMES
+from subspacer.report.panel import panel_figures
+from subspacer.report.performance import MEASURE_NAMES, net_benefit_figures
 from subspacer.schema import Summary
 
 SHOWN_FEATURES = 40
@@ -40,7 +41,12 @@ def write_report(
         feature_rows=summary.feature_table[:SHOWN_FEATURES],
         feature_map=figures.feature_map(summary),
         search_figures=list(figures.search_figures(summary, trials)),
-        prediction_figures=list(figures.prediction_figures(plots)),
+        prediction_figures=[
+            *figures.prediction_figures(plots),
+            *net_benefit_figures(summary.performance),
+        ],
+        panel_figures=panel_figures(summary),
+        winner=summary.best and trials[summary.best.trial],
         honest_plots=plots.get("honest"),
     )
     write_page(path, "report.html.jinja", values)

@@ -12,7 +12,7 @@ from scipy import fft, sparse
 
 from subspacer.screening.terms import Terms
 
-BAND_GROWTH, FIRST_BAND = 1.4, 3
+BAND_GROWTH, FIRST_BAND = 2, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +29,19 @@ class Rows:
     def in_time(self, targets: np.ndarray) -> "Rows":
         """For rows in time order: filter out the target's drift and memory (prewhitening).
 
-        Each band of frequencies is divided by the target's amplitude there. Columns get the same
-        filter, so a cause keeps its effect and a column that only drifts along loses its.
+        A quadratic trend and an autoregression of order 1 take out most, and then each band of
+        frequencies is divided by its amplitude. Columns get the same filter, so a cause keeps its
+        effect and a column that only drifts along loses its.
         """
-        power = np.square(fft.dct(self.standardised(targets), norm="ortho")).mean(axis=0)[1:]
+        detrended = _without_trend(self.standardised(targets))
+        power = np.square(fft.dct(detrended, norm="ortho")).mean(axis=0)[1:] + 1e-12
+        cosine = np.cos(np.pi * np.arange(1, len(power) + 1) / (len(power) + 1))
+        memory = max(power @ cosine / power.sum(), 0)
+        smooth = 1 + memory**2 - 2 * memory * cosine
         band = (np.log1p(np.arange(len(power)) / FIRST_BAND) / np.log(BAND_GROWTH)).astype(int)
-        level = (np.bincount(band, power) / np.maximum(np.bincount(band), 1))[band]
-        return replace(self, gains=np.append(0, (level + 1e-4) ** -0.5).astype(np.float32))
+        level = (np.bincount(band, power * smooth) / np.maximum(np.bincount(band), 1))[band]
+        gains = np.sqrt(smooth / (level + 1e-3 * level.mean()))
+        return replace(self, gains=np.append(0, gains).astype(np.float32))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """Mean 0 and variance 1, in the form on which plain least squares is right."""
@@ -46,7 +52,9 @@ class Rows:
             shares = (self.weights / self.weights.mean()).astype(values.dtype)
             values = (values - (values @ shares)[:, None] / len(shares)) * np.sqrt(shares)
         if self.gains is not None:
-            values = fft.idct(fft.dct(values, norm="ortho") * self.gains, norm="ortho")
+            values = fft.idct(
+                fft.dct(_without_trend(values), norm="ortho") * self.gains, norm="ortho"
+            )
         spread = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])[:, None]
         return values / np.where(spread > 1e-5 * size, spread, np.inf)  # A constant becomes 0.
 
@@ -107,6 +115,11 @@ class Rows:
         doubt = 2 * squares.std(axis=1) * spread.std() / len(spread) ** 0.5
         uneven = np.where(excess > 1 + doubt, excess, 1)
         return np.maximum(16 / (np.square(tamed) / effect).sum(axis=1).clip(1e-3), uneven)
+
+
+def _without_trend(values: np.ndarray) -> np.ndarray:
+    trends = np.linalg.qr(np.vander(np.linspace(-1, 1, values.shape[1]), 3))[0].astype(values.dtype)
+    return values - values @ trends @ trends.T
 
 
 def _shape(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

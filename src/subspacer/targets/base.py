@@ -280,7 +280,7 @@ class Target(ABC):
 
     @abstractmethod
     def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
-        """By name, what a linear model's output is linear in. NaN where it is too extreme to tell."""
+        """By name, what a linear model's output is linear in. NaN where it is too extreme."""
 
     def as_written(self, y: np.ndarray) -> np.ndarray:
         """`y` as users write it."""
