@@ -21,7 +21,7 @@ OPENING = Slot(0.1)
 BASELINE = Slot(0.06, grace=2.0)  # For each of the two.
 FEATURE_LISTS = Slot(0.07, grace=1.5)
 ASSOCIATION = Slot(0.4)  # Within that.
-PANEL = Slot(0.12, grace=2.0)
+PANEL = Slot(0.13, grace=2.0)
 PERMUTATIONS = Slot(0.5, grace=1.0)
 NESTED = Slot(0.6, grace=0.5)
 RANKS = Slot(0.3, grace=0.3)
@@ -47,6 +47,7 @@ WRITING_SECONDS, RETURNING_SECONDS, TRACKING_SECONDS_PER_TRIAL = 0.8, 0.1, 0.03
 # on all folds. A study by trial count has no budget, so it plans for a nominal one.
 USUAL_TRIAL, TYPICAL_FIT, FIRST_SELECTOR, OTHER_SELECTOR = 0.01, 0.015, 0.2, 0.03
 NOMINAL_CORE_SECONDS = 120.0
+PANEL_SECONDS_PER_TRIAL, LEAST_PANEL_SECONDS = 0.4, 2.0
 LONGEST_TRIAL = 0.7  # Of the core seconds that are left.
 RACED_SECONDS = 0.5  # A quicker trial is not worth stopping early.
 MORE_TIME = 1.25  # A later run gathers its evidence anew only with this much more time.
@@ -162,9 +163,13 @@ def signature_cells(deadline: Deadline) -> float:
     return min(2e6, 5e5 * deadline.left)
 
 
-def panel_core_seconds(deadline: Deadline, workers: int) -> float:
-    """What the panel's searches may be planned to take."""
-    return 0.8 * deadline.left * workers if deadline.timed else PANEL.share * NOMINAL_CORE_SECONDS
+def panel_core_seconds(deadline: Deadline, workers: int, n_trials: int | None) -> float:
+    """What the panel's searches may be planned to take. A short study gets short ones."""
+    if not deadline.timed:
+        most = PANEL.share * NOMINAL_CORE_SECONDS
+        return min(max(PANEL_SECONDS_PER_TRIAL * (n_trials or 0), LEAST_PANEL_SECONDS), most)
+    least = min(LEAST_PANEL_SECONDS, 0.8 * deadline.with_grace.left * workers)
+    return max(0.8 * deadline.left * workers, least)
 
 
 def seconds_per_rerun(deadline: Deadline, workers: int, reruns: int) -> float:
@@ -224,8 +229,10 @@ class Budget:
     def exceeds(self, earlier_effort: float) -> bool:
         return self.total >= MORE_TIME * earlier_effort
 
-    def slot(self, slot: Slot) -> Deadline:
-        return self.deadline.slot(replace(slot, grace=min(slot.grace, MOST_GRACE * self.total)))
+    def slot(self, slot: Slot, within: Deadline | None = None) -> Deadline:
+        """A share of the time until `within`, or else until the run's deadline."""
+        grace = min(slot.grace, MOST_GRACE * self.total)
+        return (within or self.deadline).slot(replace(slot, grace=grace))
 
     def _late(self, deadline: Deadline, grace: float) -> Deadline:
         return replace(deadline, grace=LATE_SHARE * self.total + grace).with_grace

@@ -45,7 +45,7 @@ def panel_space(
             chosen, seconds = [*chosen, recipe], seconds - needed
     if chosen:
         return PanelSpace(chosen, sizes)
-    few = sorted({*sizes[::3], sizes[-1]})
+    few = sorted({*sizes[:2], *sizes[3::3], sizes[-1]})
     affordable = (r for r in wanted if cost(r, (FOLDS + 1) * len(few)) <= seconds)
     return PanelSpace([next(affordable, min(wanted, key=lambda r: cost(r, 1)))], few)
 

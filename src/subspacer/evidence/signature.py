@@ -67,7 +67,9 @@ class _Chain(Job):
         if not len(model.terms):
             return Draws([frozenset()], {})
         model = model.started_at(likely if self.number % 3 < 2 else [])
-        return draw_subsets(model, STEPS, np.random.default_rng([worker.problem.seed, self.number]))
+        # Among few columns a chain finds the likely models at once.
+        steps = min(STEPS, 40 * (len(likely) + 1) + len(self.columns))
+        return draw_subsets(model, steps, np.random.default_rng([worker.problem.seed, self.number]))
 
 
 def _model(worker: FoldWorker, rows: np.ndarray, columns: np.ndarray) -> Subset:

@@ -13,6 +13,7 @@ SAME_COLUMN, PRODUCTS = 0.15, (0.04, 0.04, 0.06)
 # Added to the log-odds as a model grows from 2 terms to 6. Many equal effects are each weak until
 # nearly all are in, and the many forms on offer would otherwise price such a model out.
 FURTHER_TERM = 0.9
+MOST_PRIOR_ODDS = 0.2  # Of one column. On a narrow table, a few causes would make all likely.
 NOISE_FLOOR, COLLINEAR = 1e-6, 1e-5
 
 
@@ -95,15 +96,15 @@ class Subset:
         """Uniform on the model's size, but for `FURTHER_TERM`."""
         self._is_in[:] = 0
         self._is_in[self._left[others]] = self._is_in[self._right[others]] = 1
-        inside, width = max(self._is_in.sum(), 1), self.width
+        inside, count = max(self._is_in.sum(), 1), len(others)
+        expected = (count + 1) * np.exp(FURTHER_TERM * min(max(count - 2, 0) / 4, 1))
+        width = max(self.width, expected / MOST_PRIOR_ODDS)
         new = (1 - SAME_COLUMN * bool(others) - sum(PRODUCTS)) / width
         pairs = np.divide(PRODUCTS, [width**2 / 2, inside * width, inside**2 / 2 + 1]).cumsum()
         chances = np.log([new, new, new + SAME_COLUMN / inside, *pairs])
-        size = np.log((len(others) + 1) / max(self.most - len(others), 1))
+        size = np.log(expected / max(self.most - count, 1))
         kind = self._kind + self._is_in[self._left] + self._is_in[self._right]
-        return (
-            chances[kind] + self._share + size + FURTHER_TERM * min(max(len(others) - 2, 0) / 4, 1)
-        )
+        return chances[kind] + self._share + size
 
     def weakness(self, term: int) -> float:
         """Minus the log-odds of an active term, given the other active ones."""

@@ -65,7 +65,9 @@ def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
     yield "kernel_ridge(alpha=0.001, gamma=0.03)", QUICK_RFE, several, 5
     yield "linear(alpha=1)", QUICK_RFE, several, 5
     yield "linear(alpha=3.2)", "lasso", (4, min(32, width)), 3
-    yield "linear(alpha=1)", "stepwise", (2, min(8, width)), 12
+    # A search with time for one trial is safer with a few columns than with all.
+    yield "linear(alpha=3.2)", "anova", (min(16, width),) * 2, 10
+    yield "linear(alpha=1)", "stepwise", (2, min(8, width)), 10
     yield "pls(components=8)", "anova", every, 1
     yield "lda(shrinkage=0.4)", QUICK_RFE, (min(64, width), min(256, width)), 3
     yield "knn(neighbors=7)", "extra_trees", few, 8

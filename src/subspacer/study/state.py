@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from subspacer.budget import Budget
+from subspacer.budget import Budget, Deadline, Slot
 from subspacer.data.folds import Fold
 from subspacer.errors import OutOfTime, describe
 from subspacer.evidence.baselines import Results
@@ -95,6 +95,10 @@ class RunState:
     def keeps_nested_estimate(self) -> bool:
         kept = self.builds_on_previous and self.previous.estimate_holds_for(None)
         return kept and self.method == "nested"
+
+    def slot_of_the_search(self, slot: Slot) -> Deadline:
+        """A share of what the search would have had. The final fit keeps its own time."""
+        return self.budget.slot(slot, self.search_limits.end())
 
     @contextmanager
     def optional(self, missing: str) -> Iterator[None]:

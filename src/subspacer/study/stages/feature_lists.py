@@ -10,7 +10,7 @@ LABEL, MISSING = "testing columns", "The features were not tested"
 def run(state: RunState) -> None:
     if not state.wants_evidence:
         return
-    fdr, deadline = state.settings.fdr, state.budget.slot(FEATURE_LISTS)
+    fdr, deadline = state.settings.fdr, state.slot_of_the_search(FEATURE_LISTS)
     lists = state.previous.feature_lists(state.table, fdr) if state.builds_on_previous else None
     state.lists = lists or feature_lists(state.runner, fdr, deadline.slot(ASSOCIATION), deadline)
     if state.lists.signature is None:

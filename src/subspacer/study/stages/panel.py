@@ -48,13 +48,13 @@ def run(state: RunState) -> None:
 
 
 def _search(state: RunState) -> None:
-    problem, runner, deadline = state.problem, state.runner, state.budget.slot(PANEL)
+    problem, runner, deadline = state.problem, state.runner, state.slot_of_the_search(PANEL)
     # The first fold in time may have too few rows to search.
     outer = [one for one in state.outer_folds if most_folds(state.table, one.fold.train) >= 2]
     if not outer:
         return
     models = [parse_spec(model).name for model in state.search.config.space.choices["model"]]
-    seconds = panel_core_seconds(deadline, runner.workers.count)
+    seconds = panel_core_seconds(deadline, runner.workers.count, state.search.config.n_trials)
     space = panel_space(runner.costs, outer[-1].fold.train, models, len(outer) + 1, seconds)
 
     def final() -> Plan[Any]:

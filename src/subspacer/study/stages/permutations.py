@@ -14,7 +14,7 @@ def run(state: RunState) -> None:
     if state.same_designs and previous.permutations >= max(count, 1):
         findings.p_value, findings.permutations = previous.p_value, previous.permutations
     elif count:
-        rows, deadline = state.held_out.train, state.budget.slot(PERMUTATIONS)
+        rows, deadline = state.held_out.train, state.slot_of_the_search(PERMUTATIONS)
         found, done = p_value(state.runner, state.search.config, rows, count, deadline)
         if not done:
             raise OutOfTime
