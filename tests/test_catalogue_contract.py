@@ -3,6 +3,7 @@
 import pickle
 import random
 
+import cloudpickle
 import numpy as np
 import pytest
 from helpers import mixed, numeric, predict_without_subspacer, quick_search
@@ -45,6 +46,7 @@ def test_fit_repeat_export_and_load(role, task):
                 ensemble(**settings).fit(X, y)
             continue
         first, second = (ensemble(**settings).fit(X, y, sample_weight=weights) for _ in range(2))
+        assert b"cloudpickle" not in cloudpickle.dumps(first.estimator_), name
         assert first.members_ == second.members_, name
         assert {len(member["features"]) for member in first.members_} <= {3, 6}, name
         for method in [m for m in ("predict", "predict_proba") if hasattr(first, m)]:

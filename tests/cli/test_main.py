@@ -180,7 +180,7 @@ def test_report_opens_offline_without_errors(study, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "r.html").as_uri())
         assert page.locator(".plot.js-plotly-plot").count() == page.locator(".plot").count() >= 8
-        assert all(name in page.inner_text("table") for name in HOSTILE)
+        assert all(name in page.inner_text("#features") for name in HOSTILE)
     assert not trouble
     assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
 

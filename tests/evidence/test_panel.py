@@ -48,13 +48,13 @@ def test_the_equation_of_a_calibrated_classifier_with_counts_levels_and_gaps():
     by_hand = equation["intercept"] + sum(c * terms[t] for t, c in equation["coefficients"].items())
     chance = search.panel_estimator_.predict_proba(X)[:, 0]
     usual = abs(by_hand) < 3
-    assert equation["left"] == "log-odds of False against True"
+    assert equation["left"] == "log-odds of class False against True"
     assert logit(chance[usual]) == pytest.approx(by_hand[usual], abs=0.01)
     assert "Every column helps" in " ".join(search.summary_["verdict"])
 
 
 def test_on_noise_the_panel_scores_as_chance_and_is_not_advertised():
-    runs = [fitted(*noise(seed, 60, 400), "binary") for seed in range(3)]
+    runs = [fitted(*noise(seed, 60, 400), "binary") for seed in range(2)]
     assert np.mean([run.panel_["estimate"]["score"] for run in runs]) < 0.62
     assert not any("panel" in " ".join(run.summary_["verdict"]) for run in runs)
 

@@ -94,7 +94,7 @@ def test_baselines_another_model_and_the_predictions():
     assert (found["shifted"], found["training_rows"]) == ([], 0)
     assert found["notes"] == ["1 rows with an empty target are left out."]
     assert written["row"].tolist() == (known.index + 1).tolist()
-    assert roc_auc_score(written["truth"], written.iloc[:, -1]) == pytest.approx(found["score"])
+    assert roc_auc_score(written["actual"], written.iloc[:, -1]) == pytest.approx(found["score"])
 
 
 def test_a_shifted_table_falls_short_and_chance_is_learned_from_training():

@@ -11,7 +11,7 @@ from subspacer.report.performance import performance_sentences
 from subspacer.schema import Summary
 
 Json = Mapping[str, Any]
-SHOWN_COLUMNS, SHOWN_EQUATIONS = 200, 2
+SHOWN_COLUMNS, SHOWN_TERMS = 200, 16
 
 
 def _cell(value: Any) -> str:
@@ -87,7 +87,10 @@ def _headline(summary: Summary) -> str:
         ]
     if panel := summary.panel:
         facts.append(("Panel", f"{panel.design}; `export --smallest` writes it"))
-        facts += [("Equation", str(equation)) for equation in panel.equations[:SHOWN_EQUATIONS]]
+        if sum(len(equation.coefficients) for equation in panel.equations) <= SHOWN_TERMS:
+            facts += [("Equation", str(equation)) for equation in panel.equations]
+        else:
+            facts.append(("Equation", "in the report"))
     return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts]).rstrip()
 
 

@@ -116,10 +116,10 @@ class SubspaceSearchClassifier(Classifier, _Search):
     {_PARAMETERS_AND_ATTRIBUTES}
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     >>> search = SubspaceSearchClassifier(n_trials=2, models=["linear"], n_jobs=1).fit(X, y)
-    >>> "proline" in search.stable_features_
+    >>> "worst radius" in search.stable_features_
     True
     """
 

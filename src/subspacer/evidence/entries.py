@@ -1,5 +1,6 @@
 """From posterior draws to the signature's entries: columns of which at least one is needed."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -110,11 +111,12 @@ class Posterior:
         return SignatureEntry(feature, stand_ins, entry.chance, self._band(entry.columns))
 
     def _band(self, columns: list[int]) -> list[str] | None:
-        """The first and last column, if they and all between them in the file move as one."""
+        """The first and last column, if they are numbered and all between them move as one."""
         order = np.array(self.table.file_order or range(len(self.chances)))
         places = np.flatnonzero(np.isin(order, columns))
         between = order[places[0] : places[-1] + 1]
-        if not 1 < len(between) <= 10 * len(columns):
+        numbered = all(re.search(r"\d", name) for name in self.table.named(columns))
+        if not (numbered and 1 < len(between) <= 10 * len(columns)):
             return None
         alike = self._correlations(columns[0], between).min() >= 0.9
         return self.table.named([between[0], between[-1]]) if alike else None

@@ -19,8 +19,9 @@ from subspacer.records import Trial
 from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.targets.outputs import Predictions
 
-# "About as well": behind the best by no more than this share of its loss, or standard errors.
-TOLERANCE, STANDARD_ERRORS = 0.02, 0.5
+# "About as well" is behind the best by no more than so many standard errors, or by this share of
+# its gain over chance. Where that gain is nearly all, the share of its loss limits this.
+STANDARD_ERRORS, OF_GAIN, OF_LOSS = 0.5, 0.02, 0.25
 PENALTY_STEPS, CURVES = (0.001, 0.1, 10), 2
 
 
@@ -74,10 +75,11 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
         for place in sorted({0, *np.argsort(probed.min(axis=1), kind="stable")[:CURVES]}):
             others, size = _with_other_penalties(recipes[place]), probes[probed[place].argmin()]
             losses = (yield from _losses(validator, others, [size]))[:, 0]
-            tuned.append(others[int(_about_as_good(losses).argmax())])
+            tuned.append(others[int(_about_as_good(losses, 0).argmax())])
         recipes = tuned
     losses = _smoothed((yield from _losses(validator, recipes, sizes)))
-    good = _about_as_good(losses.reshape(-1, losses.shape[2])).reshape(losses.shape[:2])
+    flat = losses.reshape(-1, losses.shape[2])
+    good = _about_as_good(flat, _chance_loss(validator)).reshape(losses.shape[:2])
     # An equation is worth one step in size.
     steps = np.arange(len(sizes)) + 1.5 * np.array([[r.model.name != "linear"] for r in recipes])
     recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
@@ -118,9 +120,16 @@ def _smoothed(losses: np.ndarray) -> np.ndarray:
     return np.where(dips, (2 * losses + following) / 3, losses)
 
 
-def _about_as_good(losses: np.ndarray) -> np.ndarray:
+def _chance_loss(validator: CrossValidator) -> float:
+    target, held = validator.target, validator.out_of_fold([])
+    mean = np.average(target.ideal(validator.y), 0, validator.weights)
+    return float((np.square(target.residuals(mean, validator.y)).sum(axis=1) * held.shares).mean())
+
+
+def _about_as_good(losses: np.ndarray, chance: float) -> np.ndarray:
     """Which candidates are within reach of the best. `losses` has a row for each."""
     best = losses[losses.mean(axis=1).argmin()]
     behind = losses - best
     noise = STANDARD_ERRORS * behind.std(axis=1) / losses.shape[1] ** 0.5
-    return behind.mean(axis=1) <= np.maximum(noise, TOLERANCE * best.mean())
+    trifle = min(OF_GAIN * (chance - best.mean()), OF_LOSS * best.mean())
+    return behind.mean(axis=1) <= np.maximum(noise, trifle)

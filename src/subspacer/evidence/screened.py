@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data.table import Table
-from subspacer.screening.null import Rows
+from subspacer.screening.null import TREND_TERMS, Rows
 from subspacer.screening.terms import Terms, category_terms, normal_scores, numeric_terms
 
 
@@ -19,8 +19,8 @@ class Screened:
         contrasts = contrasts - contrasts.mean(axis=1, keepdims=True)
         contrasts /= abs(contrasts).max(axis=1, keepdims=True)
         self.rows = Rows(table.weights_at(rows), groups)
-        if table.times is not None:  # The table is in time order.
-            self.rows = self.rows.in_time(contrasts)
+        if table.times is not None and len(rows) > 2 * TREND_TERMS:  # The table is in time order.
+            self.rows = self.rows.in_time(contrasts, normal_scores(contrasts))
         self.targets = self.rows.standardised(contrasts)
         self.ranked = self.rows.standardised(normal_scores(contrasts))
         # Each class's indicator follows from the others', so together they count for one less.

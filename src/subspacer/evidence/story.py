@@ -77,7 +77,7 @@ def on_lists(table: Table, found: Evidence, *, sought_signature: bool) -> Iterat
         count = _count(len(stable), "column is", "columns are")
         yield f"{count} associated with the target{names}."
     if stable or entries:
-        yield f"On average, up to {rate} of such a list is there by chance."
+        yield f"Expect up to {rate} of the names in a list to be there by chance."
     else:
         yield f"No column is clearly associated with the target (false discovery rate {rate})."
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from subspacer import stock
 from subspacer.data.folds import Fold
@@ -101,9 +102,9 @@ class _Encoder:
             self._places[view] = start, columns[encoding.sources]
             start += len(encoding.sources)
         # By column in memory, so that each member's pick is a quick copy.
-        self.step = stock.opaque(
-            stock.chain(stock.side_by_side(parts), stock.call(np.asfortranarray)).transform
-        )
+        # A bound method would make the pickle need cloudpickle.
+        encode = partial(FeatureUnion.transform, stock.side_by_side(parts))
+        self.step = stock.opaque(compose(encode, np.asfortranarray))
 
     def pick(self, view: View, columns: Any) -> Any:
         start, sources = self._places.get(view, (0, np.zeros(0)))

@@ -12,7 +12,7 @@ from scipy import fft, sparse
 
 from subspacer.screening.terms import Terms
 
-BAND_GROWTH, FIRST_BAND = 2, 5
+TREND_TERMS, FIRST_BAND = 4, 4  # Each further band of frequencies is twice as wide.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +26,23 @@ class Rows:
     groups: np.ndarray | None = None
     gains: np.ndarray | None = None
 
-    def in_time(self, targets: np.ndarray) -> "Rows":
+    def in_time(self, *forms: np.ndarray) -> "Rows":
         """For rows in time order: filter out the target's drift and memory (prewhitening).
 
-        A quadratic trend and an autoregression of order 1 take out most, and then each band of
-        frequencies is divided by its amplitude. Columns get the same filter, so a cause keeps its
-        effect and a column that only drifts along loses its.
+        A cubic trend and an autoregression of order 1 take out most. Then each band of
+        frequencies is divided by its amplitude, in the strongest of the target's `forms`. Columns
+        get the same filter, so a cause keeps its effect and a column that only drifts loses its.
         """
-        detrended = _without_trend(self.standardised(targets))
-        power = np.square(fft.dct(detrended, norm="ortho")).mean(axis=0)[1:] + 1e-12
-        cosine = np.cos(np.pi * np.arange(1, len(power) + 1) / (len(power) + 1))
+        detrended = [_without_trend(self.standardised(targets)) for targets in forms]
+        power = np.square(fft.dct(detrended, norm="ortho")).mean(axis=1).max(axis=0) + 1e-12
+        cosine = np.cos(np.pi * np.arange(len(power)) / len(power))
+        power, cosine = power[TREND_TERMS:], cosine[TREND_TERMS:]  # The trend has taken these.
         memory = max(power @ cosine / power.sum(), 0)
         smooth = 1 + memory**2 - 2 * memory * cosine
-        band = (np.log1p(np.arange(len(power)) / FIRST_BAND) / np.log(BAND_GROWTH)).astype(int)
-        level = (np.bincount(band, power * smooth) / np.maximum(np.bincount(band), 1))[band]
+        band = np.log2(1 + np.arange(len(power)) / FIRST_BAND).astype(int)
+        level = (np.bincount(band, power * smooth) / np.bincount(band))[band]
         gains = np.sqrt(smooth / (level + 1e-3 * level.mean()))
-        return replace(self, gains=np.append(0, gains).astype(np.float32))
+        return replace(self, gains=np.pad(gains, (TREND_TERMS, 0)).astype(np.float32))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """Mean 0 and variance 1, in the form on which plain least squares is right."""
@@ -85,6 +86,9 @@ class Rows:
             explained = (np.square(targets @ self._membership) / sizes).sum(axis=1) / rows
             unexplained = (1 - explained) * (rows - 1) / (rows - len(sizes))
             effect += np.outer(alike(terms).clip(0) / rows, np.maximum(within, 1 - unexplained))
+        if self.gains is not None:  # What the filter has left of slow waves that both sides have.
+            ours, theirs = (np.square(fft.dct(values, norm="ortho")) for values in (terms, targets))
+            effect *= (ours @ theirs.T / rows).clip(1)
         if self.weights is not None:
             shares = self.weights / self.weights.mean() / rows
             of_terms, of_targets = (np.square(values) @ shares for values in (terms, targets))
@@ -118,7 +122,9 @@ class Rows:
 
 
 def _without_trend(values: np.ndarray) -> np.ndarray:
-    trends = np.linalg.qr(np.vander(np.linspace(-1, 1, values.shape[1]), 3))[0].astype(values.dtype)
+    trends = np.linalg.qr(np.vander(np.linspace(-1, 1, values.shape[1]), TREND_TERMS))[0].astype(
+        values.dtype
+    )
     return values - values @ trends @ trends.T
 
 

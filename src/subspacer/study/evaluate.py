@@ -16,11 +16,11 @@ from subspacer.data.table import Labels, Table, roles
 from subspacer.data.target import read_target
 from subspacer.engine.scoring import Scorer
 from subspacer.errors import UserError, listing
+from subspacer.evidence.estimate import Evaluation, evaluation_of
 from subspacer.evidence.external import ExternalValidation, OtherModel, external_verdict
-from subspacer.evidence.intervals import FOR_TWO_MODELS, Resampled, compare, draws, interval
+from subspacer.evidence.intervals import FOR_TWO_MODELS
 from subspacer.evidence.performance import performance
 from subspacer.evidence.verdict import HEAVY_TAILS
-from subspacer.records import Comparison
 from subspacer.report.evaluation import write_evaluation
 from subspacer.report.performance import performance_sentences
 from subspacer.schema import Manifest
@@ -59,19 +59,6 @@ class Evaluated:
                 write_csv(self.predictions, predictions)
 
 
-@dataclass(frozen=True)
-class _Scored:
-    """The model's score on the outside rows, to set others against on the same resamples."""
-
-    scorer: Scorer
-    counts: list[np.ndarray]
-    found: Resampled
-
-    def against(self, predicted: Predictions, widening: float = 1.0) -> tuple[float, Comparison]:
-        theirs = Resampled.of(self.scorer, predicted, self.counts)
-        return theirs.score, compare(self.scorer, self.found, theirs, widening)
-
-
 def evaluate_model(
     path: Path,
     source: str,
@@ -86,10 +73,10 @@ def evaluate_model(
     outside = OutsideTable(path, exported, source, settings)
     applied, manifest = outside.applied, outside.manifest
     scorer = _scorer(applied, _target(manifest, settings))
-    target, rows, counts = scorer.target, scorer.rows, list(draws(scorer, 0))
+    target, rows = scorer.target, scorer.rows
     predicted = _as_scored(scorer, applied.labels, applied.probabilities)
-    scored = _Scored(scorer, counts, Resampled.of(scorer, predicted, counts))
-    low, high = interval(scorer, scored.found)
+    scored = evaluation_of(("outside", source), [], scorer, predicted, 0)
+    estimate, counts = scored.estimate, scored.counts
     seen = outside.training_rows(scorer)
     notes = [*_on_overlap(seen, len(rows), "the model"), *_on_reading(outside, len(rows), settings)]
     notes += [HEAVY_TAILS] * target.has_heavy_tails(scorer.y, predicted.output)
@@ -110,9 +97,9 @@ def evaluate_model(
         target=manifest.target,
         positive_class=manifest.positive_class,
         scoring=target.metric.name,
-        score=scored.found.score,
-        low=low,
-        high=high,
+        score=estimate.score,
+        low=estimate.low,
+        high=estimate.high,
         rows=len(rows),
         group=settings.group,
         weight=settings.weight,
@@ -202,7 +189,7 @@ def _codes(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
 
 
 def _other_model(
-    path: Path, other: OutsideTable, ours: OutsideTable, scored: _Scored, notes: list[str]
+    path: Path, other: OutsideTable, ours: OutsideTable, scored: Evaluation, notes: list[str]
 ) -> OtherModel:
     applied, scorer = other.applied, scored.scorer
     if not applied.raw.frame.index.equals(ours.applied.raw.frame.index):
@@ -258,4 +245,4 @@ def _beside_truth(applied: AppliedModel, scorer: Scorer) -> pd.DataFrame:
     """`row` counts the table's rows from 1, those with an empty target included."""
     frame, classes = applied.predictions().iloc[scorer.rows], scorer.target.classes
     truth = np.array(classes)[scorer.y] if classes else scorer.y
-    return frame.assign(row=scorer.rows + 1, truth=truth)[["row", "truth", *frame]]
+    return frame.assign(row=scorer.rows + 1, actual=truth)[["row", "actual", *frame]]

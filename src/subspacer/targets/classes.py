@@ -186,7 +186,7 @@ class Classes(Target):
     def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
         logs, base = np.log(np.where(output > SATURATED, output, np.nan)), self._reference_class
         return {
-            f"log-odds of {label} against {self.classes[base]}": logs[:, code] - logs[:, base]
+            f"log-odds of class {label} against {self.classes[base]}": logs[:, code] - logs[:, base]
             for code, label in enumerate(self.classes)
             if code != base
         }
