@@ -80,39 +80,38 @@ def against_chance(fitted, seeds):
     )
 
 
-def simulate(random, rows, columns, regression):
+def simulate(random, rows, columns):
     """Five columns act linearly, and two of them together as well."""
     X = random.normal(size=(rows, columns))
     signal = (
         X[:, :5] @ [1.2, 1.0, 0.8, 0.6, 0.4] + 0.6 * X[:, 0] * X[:, 1] + random.normal(size=rows)
     )
-    return X, signal if regression else (signal > 0).astype(int)
+    return X, signal
 
 
 def signal():
-    for regression in (False, True):
-        for rows, columns, seeds in ((100, 50, 20), (250, 500, 12), (500, 20, 12), (5000, 30, 6)):
+    """R squared, where training on fewer rows costs the estimate most."""
+    for rows, columns, seeds in ((100, 50, 20), (250, 500, 12), (500, 20, 12), (5000, 30, 6)):
 
-            def one(seed, rows=rows, columns=columns, regression=regression):
-                random = np.random.default_rng(seed)
-                kind = SubspaceSearchRegressor if regression else SubspaceSearchClassifier
-                scoring = "r2" if regression else "roc_auc"
-                found = search(
-                    *simulate(random, rows, columns, regression), kind=kind, scoring=scoring
-                )
-                fresh = get_scorer(scoring)(found, *simulate(random, 10_000, columns, regression))
-                return found.estimate_ | {"fresh": fresh}
-
-            runs = over_seeds(one, seeds)
-            held = runs["fresh"].between(runs["low"], runs["high"]).sum()
-            gap = runs["score"] - runs["fresh"]
-            print(
-                f"{'R2' if regression else 'AUC'}, {rows} x {columns}, {runs['method'][0]}: "
-                f"fresh {runs['fresh'].mean():.3f}, "
-                f"estimate minus fresh {gap.mean():+.3f} (standard error {gap.sem():.3f}); "
-                f"interval holds it in {held} of {seeds}",
-                flush=True,
+        def one(seed, shape=(rows, columns)):
+            random = np.random.default_rng(seed)
+            found = search(
+                *simulate(random, *shape),
+                kind=SubspaceSearchRegressor,
+                scoring="r2",
+                time_budget=10,
             )
+            return found.estimate_ | {"fresh": found.score(*simulate(random, 10_000, shape[1]))}
+
+        runs = over_seeds(one, seeds)
+        held = runs["fresh"].between(runs["low"], runs["high"]).sum()
+        gap = runs["score"] - runs["fresh"]
+        print(
+            f"{rows} x {columns}, {runs['method'][0]}: fresh {runs['fresh'].mean():.3f}, "
+            f"estimate minus fresh {gap.mean():+.3f} (standard error {gap.sem():.3f}); "
+            f"interval holds it in {held} of {seeds}",
+            flush=True,
+        )
 
 
 AUC, AP, F1, LOG_LOSS = "roc_auc", "average_precision", "f1", "neg_log_loss"

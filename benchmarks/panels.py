@@ -2,7 +2,7 @@
 
 Name the tables' files (`NAME.csv.gz`, with a column `target`). Each is split into three outer
 folds, of which a table of 1,000 rows or more uses the first. The loss is 1 - AUC, log loss or RMSE.
-SECONDS in the environment sets each run's budget, on one core.
+BUDGET in the environment sets each run's seconds, on one core.
 """
 
 import os
@@ -15,12 +15,12 @@ import pandas as pd
 from common import explain_if_asked
 from joblib import Parallel, delayed
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Lasso, LogisticRegression
+from sklearn.linear_model import Lasso, LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
 
@@ -37,7 +37,7 @@ def loss(model, X, y):
 
 
 def lasso_with(columns, X, y, regression):
-    """The weakest penalty that keeps to so many columns, found by bisection."""
+    """The weakest penalty that keeps to so many columns, and a ridge model of those columns."""
     prepare = make_pipeline(SimpleImputer(), StandardScaler())
     X, low, high, best = prepare.fit_transform(X), 1e-3, 1.0, None
     for _ in range(10):
@@ -49,15 +49,18 @@ def lasso_with(columns, X, y, regression):
         coef = np.vstack([part.coef_ for part in getattr(model, "estimators_", [model])])
         if coef.any(axis=0).sum() <= columns:
             best, high = model, alpha
+            chosen = np.flatnonzero(coef.any(axis=0)) if coef.any() else [0]
         else:
             low = alpha
-    return make_pipeline(prepare, best)
+    pick = FunctionTransformer(lambda values: values[:, chosen])
+    ridge = (RidgeCV() if regression else LogisticRegression()).fit(X[:, chosen], y)
+    return make_pipeline(prepare, best), make_pipeline(prepare, pick, ridge)
 
 
 def splits(path):
     table = pd.read_csv(path)
     X, y = table.drop(columns="target"), table["target"]
-    regression = y.nunique() > MOST_CLASSES
+    regression = y.dtype.kind in "if" and y.nunique() > MOST_CLASSES
     folds = list(
         (KFold if regression else StratifiedKFold)(3, shuffle=True, random_state=0).split(X, y)
     )
@@ -73,15 +76,15 @@ def one(path, fold):
         SubspaceSearchRegressor if regression else SubspaceSearchClassifier,
     )
     with warnings.catch_warnings(action="ignore"):
-        search = kind(time_budget=int(os.environ.get("SECONDS", 30)), n_jobs=1)
+        search = kind(time_budget=int(os.environ.get("BUDGET", 30)), n_jobs=1)
         search.fit(X.iloc[train], y[train])
         row = {"table": path.name.split(".")[0], "winner": loss(search, X.iloc[test], y[test])}
         if panel := getattr(search, "panel_", None):
             row["columns"] = size = len(panel["features"])
             row["panel"] = loss(search.panel_estimator_, X.iloc[test], y[test])
-            if all(dtype.kind in "if" for dtype in X.dtypes):
-                lasso = lasso_with(2 * size, X.iloc[train], y[train], regression)
-                row["lasso"] = loss(lasso, X.iloc[test], y[test])
+            if X.shape[1] >= 100:
+                models = lasso_with(2 * size, X.iloc[train], y[train], regression)
+                row["lasso"], row["refitted"] = (loss(m, X.iloc[test], y[test]) for m in models)
     return row | {
         "above chance": search.summary_["comparisons"]["dummy"]["low"] > 0,
         "associated": len(search.stable_features_),
@@ -101,8 +104,8 @@ if __name__ == "__main__":
         f"associated columns and {(above['signature'] > 0).sum()} a signature."
     )
     if "lasso" in table:
-        ratio = np.exp(np.log(table["panel"] / table["lasso"]).mean())
+        ratios = np.exp(np.log(table[["lasso", "refitted"]].rdiv(table["panel"], axis=0)).mean())
         print(
-            f"Panel over lasso: {ratio:.3f} (geometric mean). Median panel: "
+            f"Panel over {ratios.round(3).to_dict()} (geometric means). Median panel: "
             f"{runs['columns'].median():g} columns. {runs['panel'].isna().sum()} runs had none."
         )

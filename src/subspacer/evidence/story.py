@@ -41,8 +41,9 @@ def on_panel(table: Table, found: Evidence, winners_columns: int) -> Iterator[st
         nearly = "Every" if size == width else "Nearly every"
         yield f"{nearly} column helps: no much smaller panel does as well."
     elif panel_matches_winner(table, found) and found.estimate:
+        how = "better than" if lead and lead.low > 0 else "about as good as"
         yield (
-            f"{size} of {width:,} columns {reach}, about as good as the winner's "
+            f"{size} of {width:,} columns {reach}, {how} the winner's "
             f"{shown_score(table, found.estimate.score)} with {winners_columns:,}. "
             f"This panel is: {names}."
         )
