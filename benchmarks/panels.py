@@ -60,7 +60,7 @@ def lasso_with(columns, X, y, regression):
 def splits(path):
     table = pd.read_csv(path)
     X, y = table.drop(columns="target"), table["target"]
-    regression = y.dtype.kind in "if" and y.nunique() > MOST_CLASSES
+    regression = y.dtype.kind == "f" or (y.dtype.kind == "i" and y.nunique() > MOST_CLASSES)
     folds = list(
         (KFold if regression else StratifiedKFold)(3, shuffle=True, random_state=0).split(X, y)
     )

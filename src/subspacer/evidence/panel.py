@@ -14,7 +14,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
 from subspacer.errors import FitError
 from subspacer.evidence.estimate import OuterFold
-from subspacer.evidence.panel_recipes import FOLDS, MOST_SEARCHED_ROWS, PanelSpace
+from subspacer.evidence.panel_recipes import FOLDS, PanelSpace
 from subspacer.records import Trial
 from subspacer.sampling import size_with_enough_rare_rows
 from subspacer.targets.outputs import Predictions
@@ -63,7 +63,7 @@ def in_outer_fold(problem: Problem, space: PanelSpace, outer: OuterFold) -> Plan
 def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice]:
     """Probe each recipe, tune the best few, follow those over all sizes, and pick."""
     table, sizes, recipes = problem.table, space.sizes, space.recipes
-    most = size_with_enough_rare_rows(table.target.strata(table.y[rows]), MOST_SEARCHED_ROWS)
+    most = size_with_enough_rare_rows(table.target.strata(table.y[rows]), space.rows)
     rows = rows if most == len(rows) else set_aside(table, rows, most, problem.seed).train
     validator = CrossValidator(
         problem, make_folds(table, rows, FOLDS, 1, problem.seed), Fold.whole(rows)

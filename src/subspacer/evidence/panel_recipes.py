@@ -12,42 +12,59 @@ from subspacer.engine.problem import Problem
 from subspacer.selectors.wrappers import QUICK_RFE
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
-MOST_FOR_FEW_ROWS, MOST_KERNEL_ROWS, MOST_SEARCHED_ROWS = 32, 700, 5000
+MOST_FOR_FEW_ROWS, MOST_KERNEL_ROWS, SEARCHED_ROWS = 32, 700, (5000, 1500)
 FOLDS, SECONDS_PER_FIT = 3, 1e-3  # The second is for handing a fit to a worker.
 
 
 @dataclass(frozen=True)
 class PanelSpace:
-    """`recipes` are members whose k is still open, the preferred one first."""
+    """`recipes` are members whose k is still open, the preferred one first.
+
+    They are compared on about so many `rows`.
+    """
 
     recipes: list[Member]
     sizes: list[int]
+    rows: int
 
 
-def panel_space(
+def panel_spaces(
     costs: Costs, rows: np.ndarray, models: Collection[str], searches: int, seconds: float
-) -> PanelSpace:
-    """For that many searches on such rows. A curved model is tried only if among `models`."""
-    problem, count = costs.problem, min(len(rows), MOST_SEARCHED_ROWS)
-    sizes = _sizes(problem, len(rows))
+) -> list[PanelSpace]:
+    """What so many searches can afford, and a least one in case the time runs out after all.
 
-    def cost(recipe: Member, fits: float) -> float:
-        middle = replace(recipe, k=sizes[2 * len(sizes) // 3])
-        ranking = costs.selector(recipe.ranking, count * 3 // 4) * (FOLDS + 2)
-        return searches * (ranking + fits * (costs.member(middle, count) + SECONDS_PER_FIT))
-
+    A curved model is tried only if it is among `models`.
+    """
+    problem, sizes = costs.problem, _sizes(costs.problem, len(rows))
     wanted = [r for r in _recipes(problem, rows) if r.model.name in ("linear", *models)]
-    chosen: list[Member] = []
-    for recipe in wanted:
-        # The first three may get a whole curve, and each is probed at a few sizes.
-        needed = cost(recipe, FOLDS * 2 + (FOLDS + 1) * len(sizes) * (len(chosen) < 3))
-        if needed <= seconds:
-            chosen, seconds = [*chosen, recipe], seconds - needed
-    if chosen:
-        return PanelSpace(chosen, sizes)
-    few = sorted({*sizes[:2], *sizes[3::3], sizes[-1]})
-    affordable = (r for r in wanted if cost(r, (FOLDS + 1) * len(few)) <= seconds)
-    return PanelSpace([next(affordable, min(wanted, key=lambda r: cost(r, 1)))], few)
+
+    def cost(recipe: Member, fits: float, count: int) -> float:
+        middle, count = replace(recipe, k=sizes[2 * len(sizes) // 3]), min(count, len(rows))
+        ranking = costs.selector(recipe.ranking, count * 3 // 4) * (FOLDS + 2)
+        fitting = fits * (costs.member(middle, count * 3 // 4) + SECONDS_PER_FIT)
+        return searches * (ranking + fitting + costs.member(middle, len(rows)))
+
+    def affordable(sizes: list[int], count: int) -> PanelSpace:
+        chosen: list[Member] = []
+        left = seconds
+        for recipe in wanted:
+            # The first three may get a whole curve, and each is probed at a few sizes.
+            fits = FOLDS * 2 * bool(chosen) + (FOLDS + 1) * len(sizes) * (len(chosen) < 3)
+            if (needed := cost(recipe, fits, count)) <= left:
+                chosen, left = [*chosen, recipe], left - needed
+        return PanelSpace(chosen, sizes, count)
+
+    few = sorted({*sizes[:2], *sizes[3::2], sizes[-1]})
+    spaces = [affordable(s, count) for count in SEARCHED_ROWS for s in (sizes, few)]
+    # Trying a curved model matters more than many rows or sizes.
+    best = max(
+        spaces, key=lambda s: (any(r.model.name != "linear" for r in s.recipes), bool(s.recipes))
+    )
+    if problem.width > len(rows) and spaces[0].recipes:  # But seldom on a wide table.
+        best = spaces[0]
+    cheapest = min(best.recipes or wanted, key=lambda recipe: cost(recipe, 20, best.rows))
+    least = PanelSpace([cheapest], few, best.rows if best.recipes else SEARCHED_ROWS[-1])
+    return [best, least] if best.recipes else [least]
 
 
 def _sizes(problem: Problem, rows: int) -> list[int]:
@@ -63,13 +80,18 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
 
     table, many = problem.table, problem.width > 12
     small = len(rows) <= MOST_KERNEL_ROWS and (table.kinds == "categorical").mean() < 0.3
-    trees = "lightgbm(learning_rate=0.12, leaves=12, features=0.7, rounds=100, bins=63)"
+    kernel = "kernel_ridge(alpha=0.1, gamma=0.25)"
+    trees = "lightgbm(learning_rate=0.15, leaves=12, features=0.9, rounds=60, bins=63)"
     yield recipe("stepwise", "linear(alpha=1)")
+    curved = recipe("stepwise(curves=true)", kernel if small else trees)
+    if narrow := 10 * problem.width < len(rows):
+        yield curved
     if skewed := _mostly_skewed(problem, rows):
         yield recipe("anova", "linear(alpha=10)", "log")
     if many:
         yield recipe("anova", "linear(alpha=10)")
-    yield recipe("stepwise(curves=true)", "kernel_ridge(alpha=0.1, gamma=0.25)" if small else trees)
+    if not narrow:
+        yield curved
     if skewed:
         yield recipe("stepwise", "linear(alpha=1)", "log")
     if many:

@@ -1,11 +1,12 @@
 """The panel, with an estimate of its own. It owes nothing to the main search."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from subspacer.budget import PANEL, panel_core_seconds
+from subspacer.budget import LEAST_PANEL, PANEL, Deadline, panel_core_seconds
 from subspacer.data.folds import most_folds
 from subspacer.design import parse_spec
 from subspacer.engine.runner import Plan
@@ -22,7 +23,7 @@ from subspacer.evidence.estimate import (
     holdout_scorer,
 )
 from subspacer.evidence.intervals import FOR_TWO_MODELS
-from subspacer.evidence.panel_recipes import panel_space
+from subspacer.evidence.panel_recipes import PanelSpace, panel_spaces
 from subspacer.evidence.performance import performance
 from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Comparison
@@ -39,23 +40,23 @@ def run(state: RunState) -> None:
         findings.panel, findings.panel_trial = previous.panel, previous.panel_trial
         if not state.keeps_nested_estimate:  # That was with an earlier winner.
             findings.panel.comparisons.pop("winner", None)
-    if state.outer_folds:
-        try:
-            _search(state)
-        except OutOfTime:
-            if not findings.panel:
-                raise
-
-
-def _search(state: RunState) -> None:
-    problem, runner, deadline = state.problem, state.runner, state.slot_of_the_search(PANEL)
     # The first fold in time may have too few rows to search.
-    outer = [one for one in state.outer_folds if most_folds(state.table, one.fold.train) >= 2]
-    if not outer:
+    if not (outer := [o for o in state.outer_folds if most_folds(state.table, o.fold.train) >= 2]):
         return
-    models = [parse_spec(model).name for model in state.search.config.space.choices["model"]]
-    seconds = panel_core_seconds(deadline, runner.workers.count, state.search.config.n_trials)
-    space = panel_space(runner.costs, outer[-1].fold.train, models, len(outer) + 1, seconds)
+    config, runner = state.search.config, state.runner
+    models = [parse_spec(model).name for model in config.space.choices["model"]]
+    deadline = state.slot_of_the_search(PANEL)
+    seconds = panel_core_seconds(deadline, runner.workers.count, config.n_trials)
+    for space in panel_spaces(runner.costs, outer[-1].fold.train, models, len(outer) + 1, seconds):
+        with suppress(OutOfTime):
+            return _search(state, space, outer, deadline)
+        deadline = state.slot_of_the_search(LEAST_PANEL)  # Most of its fits are cached by now.
+    if not findings.panel:
+        raise OutOfTime
+
+
+def _search(state: RunState, space: PanelSpace, outer: list[OuterFold], deadline: Deadline) -> None:
+    problem, runner = state.problem, state.runner
 
     def final() -> Plan[Any]:
         member = (yield from panel.choose(problem, space, state.held_out.train)).member
