@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import engine, noise, quick_search
+from sklearn.model_selection import TimeSeriesSplit
 
 from subspacer.data.shuffling import with_shuffled_target
 
@@ -28,3 +29,9 @@ def test_a_shuffle_keeps_groups_alike_and_drift_slow():
     y = with_shuffled_target(table, random).y
     assert sorted(y) == sorted(table.y)
     assert np.corrcoef(y[1:], y[:-1])[0, 1] > 0.8
+
+
+def test_a_splitter_in_time_gets_no_p_value_from_plain_shuffles():
+    search = quick_search(n_trials=1, permutations=3, cv=TimeSeriesSplit(3))
+    with pytest.warns(UserWarning, match="needs `time`"):
+        assert search.fit(*noise(0, 60, 3)).summary_["p_value"] is None

@@ -10,6 +10,7 @@ from helpers import (
     subspacer,
     write_table,
 )
+from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 
@@ -59,3 +60,16 @@ def test_fixed_designs_that_did_not_start_are_owed():
     command = "run s.toml --estimate none --json"
     assert "not finished: 4" in subspacer(f"{command} --time-budget 0.01")["notes"][0]
     assert subspacer(command)["trials"] == {"complete": 5, "pruned": 0, "failed": 0}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_finished_study_keeps_its_panel_and_takes_another_rate_or_permutations():
+    X, y = numeric("regression")
+    search = quick_search("regression", name="s", estimate=None, n_trials=2, folds=3)
+    panel, predicted = search.fit(X, y).panel_, search.panel_estimator_.predict(X)
+    again = clone(search).fit(X, y)
+    assert again.panel_ == panel
+    assert again.panel_estimator_.predict(X) == pytest.approx(predicted)
+    assert again.held_out_.equals(search.held_out_)
+    summary = again.set_params(fdr=0.01, permutations=3).fit(X, y).summary_
+    assert (summary["fdr"], summary["p_value"]) == (0.01, 0.25)

@@ -20,7 +20,7 @@ from subspacer.sampling import sample_rows
 from subspacer.screening.terms import FORM_WEIGHTS, Form, Terms
 
 FEWEST_ROWS, MOST_ROWS, CELLS_PER_JOB = 500, 200_000, 500_000
-HALVES = 20
+HALVES, MOST_HALVED_ROWS = 20, 4000
 FIRST_ENTRY = 0.5  # Of the rate: the bar for having a list at all.
 
 
@@ -68,16 +68,18 @@ class _Test(Job):
     def compute(self, worker: FoldWorker) -> tuple[np.ndarray, np.ndarray]:
         table, rows, seed = worker.table, self.fold.train, worker.problem.seed
 
-        def make() -> tuple[Screened, np.ndarray]:
+        def make() -> tuple[Screened, np.ndarray, np.ndarray]:
             random = np.random.default_rng(seed)
-            sides = np.array([shuffled_units(table, rows, random) for _ in range(HALVES // 2)])
-            return Screened(table, rows, seed), np.vstack([sides < 0.5, sides >= 0.5])
+            some = sample_rows(table.target.strata(table.y[rows]), MOST_HALVED_ROWS, seed)[0]
+            draws = [shuffled_units(table, rows[some], random) < 0.5 for _ in range(HALVES // 2)]
+            return Screened(table, rows, seed), some, np.vstack([draws, np.logical_not(draws)])
 
-        screened, halves = worker.remembered(("association", self.fold.train_key), make)
+        screened, some, halves = worker.remembered(("association", self.fold.train_key), make)
         terms = screened.rows.prepared(screened.terms(np.array(self.columns)))
         place, count = terms.sources[:, 0] - self.columns.start, len(self.columns)
+        halved = terms.values[:, some]
         squares = sum(
-            np.square(terms.values @ (halves * target).astype(np.float32).T)
+            np.square(halved @ (halves * target[some]).astype(np.float32).T)
             for target in screened.ranked
         )
         by_half = np.zeros((count, HALVES), dtype=np.float32)

@@ -13,6 +13,8 @@ def run(state: RunState) -> None:
     findings.asked_permutations = count
     if state.same_designs and previous.permutations >= max(count, 1):
         findings.p_value, findings.permutations = previous.p_value, previous.permutations
+    elif count and state.validator.scorer.in_time and state.table.times is None:
+        findings.notes.append(f"{MISSING}: your `cv` follows time, so shuffling needs `time` too.")
     elif count:
         rows, deadline = state.held_out.train, state.slot_of_the_search(PERMUTATIONS)
         found, done = p_value(state.runner, state.search.config, rows, count, deadline)
