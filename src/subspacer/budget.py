@@ -22,7 +22,7 @@ BASELINE = Slot(0.06, grace=2.0)  # For each of the two.
 FEATURE_LISTS = Slot(0.07, grace=1.5)
 ASSOCIATION = Slot(0.4)  # Within that.
 PANEL = Slot(0.13, grace=2.0)
-LEAST_PANEL = Slot(0.03, grace=1.0)  # If that was not enough.
+LEAST_PANEL = Slot(0.08, grace=1.5)  # If that was not enough.
 PERMUTATIONS = Slot(0.5, grace=1.0)
 NESTED = Slot(0.6, grace=0.5)
 RANKS = Slot(0.3, grace=0.3)

@@ -49,6 +49,7 @@ def finished_trial(validator: CrossValidator, member: Member) -> Plan[Trial]:
 def in_outer_fold(problem: Problem, space: PanelSpace, outer: OuterFold) -> Plan[OuterResult]:
     """Choose a panel without the fold's test rows, and predict those."""
     found = yield from choose(problem, space, outer.fold.train)
+    outer = outer if space.refits else OuterFold(outer.fold, [outer.fold])
     validator, parts, curve = found.validator, [], []
     trial = yield from finished_trial(validator, found.member)
     for refit in outer.refits:

@@ -20,12 +20,13 @@ FOLDS, SECONDS_PER_FIT = 3, 1e-3  # The second is for handing a fit to a worker.
 class PanelSpace:
     """`recipes` are members whose k is still open, the preferred one first.
 
-    They are compared on about so many `rows`.
+    They are compared on about so many `rows`. Without `refits`, an outer fold has a single fit.
     """
 
     recipes: list[Member]
     sizes: list[int]
     rows: int
+    refits: bool = True
 
 
 def panel_spaces(
@@ -50,7 +51,9 @@ def panel_spaces(
         for recipe in wanted:
             # The first three may get a whole curve, and each is probed at a few sizes.
             fits = FOLDS * 2 * bool(chosen) + (FOLDS + 1) * len(sizes) * (len(chosen) < 3)
-            if (needed := cost(recipe, fits, count)) <= left:
+            # A linear model comes first. Its cost is known by now, and the others' are guesses.
+            may_enter = bool(chosen) or recipe.model.name == "linear"
+            if may_enter and (needed := cost(recipe, fits, count)) <= left:
                 chosen, left = [*chosen, recipe], left - needed
         return PanelSpace(chosen, sizes, count)
 
@@ -62,14 +65,15 @@ def panel_spaces(
     )
     if problem.width > len(rows) and spaces[0].recipes:  # But seldom on a wide table.
         best = spaces[0]
-    cheapest = min(best.recipes or wanted, key=lambda recipe: cost(recipe, 20, best.rows))
-    least = PanelSpace([cheapest], few, best.rows if best.recipes else SEARCHED_ROWS[-1])
+    linear = (recipe for recipe in wanted if recipe.model.name == "linear")
+    cheapest = min(linear, key=lambda recipe: cost(recipe, 20, SEARCHED_ROWS[-1]))
+    least = PanelSpace([cheapest], few, SEARCHED_ROWS[-1], refits=False)
     return [best, least] if best.recipes else [least]
 
 
 def _sizes(problem: Problem, rows: int) -> list[int]:
     kept, width = len(problem.table.keep), min(problem.width, problem.max_features or problem.width)
-    most = min(width, kept + max(MOST_FOR_FEW_ROWS, min(rows // 25, SIZES[-1])))
+    most = min(width, kept + max(min(MOST_FOR_FEW_ROWS, rows), min(rows // 25, SIZES[-1])))
     added = range(1, 11) if most - kept <= 10 else SIZES
     return sorted({most, *(kept + n for n in (0, *added) if 0 < kept + n < most)})
 

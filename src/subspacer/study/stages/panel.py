@@ -50,7 +50,7 @@ def run(state: RunState) -> None:
     for space in panel_spaces(runner.costs, outer[-1].fold.train, models, len(outer) + 1, seconds):
         with suppress(OutOfTime):
             return _search(state, space, outer, deadline)
-        deadline = state.slot_of_the_search(LEAST_PANEL)  # Most of its fits are cached by now.
+        deadline = state.slot_of_the_search(LEAST_PANEL)
     if not findings.panel:
         raise OutOfTime
 
