@@ -49,3 +49,15 @@ def test_the_interval_of_an_accuracy_reaches_down_to_wilsons_bound():
     found = Resampled.of(scorer, Predictions(table.target.ideal(labels)), list(draws(scorer, 0)))
     wilson = binomtest(34, 40).proportion_ci(method="wilson")
     assert interval(scorer, found)[0] == pytest.approx(wilson.low, abs=0.015)
+
+
+def test_the_estimate_allows_for_a_target_that_keeps_climbing():
+    X = np.column_stack([noise(0, 1400, 2)[0], np.arange(1400)])
+    y = X[:, 0] + np.random.default_rng(1).normal(size=1400) + X[:, 2] / 300
+    search = quick_search(
+        "regression", time="x2", estimate="bootstrap", models=["linear"], voting="soft"
+    )
+    search.fit(X[:1200], y[:1200])
+    later = -(((search.predict(X[1200:]) - y[1200:]) ** 2).mean() ** 0.5)
+    assert search.best_score_ > later + 0.5
+    assert search.estimate_["score"] == pytest.approx(later, abs=0.3)

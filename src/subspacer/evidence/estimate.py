@@ -16,7 +16,7 @@ from subspacer.engine.members import member_results
 from subspacer.engine.runner import Plan, Runner
 from subspacer.engine.scoring import Scorer
 from subspacer.errors import FitError, UserError, describe
-from subspacer.evidence.intervals import Resampled, compare, draws, interval
+from subspacer.evidence.intervals import Resampled, compare, draws, expected_fall, interval
 from subspacer.records import Comparison, Estimate, Trial
 from subspacer.targets.outputs import Predictions
 from subspacer.voting.combining import combine, learn
@@ -69,7 +69,12 @@ class Evaluation:
     @property
     def estimate(self) -> Estimate:
         low, high = interval(self.scorer, self.found, self.widening)
-        return Estimate(self.found.score, low, high, self.method, self.detail)
+        score, detail = self.found.score, self.detail
+        if fall := expected_fall(self.scorer, self.found):
+            worst = self.scorer.target.metric.worst
+            score, low = max(score - fall, worst), max(low - fall, worst)
+            detail += ", and the figure was made worse since later periods scored worse"
+        return Estimate(score, low, high, self.method, detail)
 
     def against(self, predicted: Predictions, widening: float = 1.0) -> tuple[float, Comparison]:
         """Another model's score on the same rows, and this one's paired lead over it."""

@@ -87,6 +87,20 @@ def interval(scorer: Scorer, found: Resampled, widening: float = 1.0) -> tuple[f
     return float(max(score - below, metric.worst)), float(min(score + above, metric.best))
 
 
+def expected_fall(scorer: Scorer, found: Resampled) -> float:
+    """How far below its mean the score will lie in the next period, if the periods get worse.
+
+    A model that lags behind a drifting target lags more each period. The trend counts as far as
+    the periods differ by more than their rows explain.
+    """
+    folds = found.folds[np.isfinite(found.folds)]
+    if not scorer.in_time or len(folds) < 3 or not folds.var():
+        return 0.0
+    real = max(1 - len(folds) * np.nanvar(found.resamples) / folds.var(ddof=1), 0)
+    slope = np.polyfit(np.arange(len(folds)), folds, 1)[0]
+    return float(real * max(-slope, 0) * (len(folds) + 1) / 2)
+
+
 def compare(scorer: Scorer, ours: Resampled, theirs: Resampled, widening: float) -> Comparison:
     """Both were scored on the same resamples, so the luck that they share cancels."""
     lead = ours - theirs
