@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """A spawned worker cannot import a test module, so what those define is sent whole."""
     if os.environ.get("SUBSPACER_START_METHOD") == "spawn":
-        for module in {item.module for item in items if hasattr(item, "module")}:
+        for module in {item.module for item in items}:
             cloudpickle.register_pickle_by_value(module)
 
 

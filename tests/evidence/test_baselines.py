@@ -86,12 +86,12 @@ def test_rare_events_in_time_get_folds_with_enough_of_them():
 
 def test_an_error_is_not_called_a_lack_of_time(monkeypatch, caplog):
     def broken(*_):
-        raise RuntimeError("bad decoy")
+        raise RuntimeError("bad column")
 
-    monkeypatch.setattr("subspacer.evidence.association.Screened", broken)
+    monkeypatch.setattr("subspacer.evidence.association.Association", broken)
     search = quick_search(estimate="bootstrap", **LINEAR).fit(*numeric())
     said = " ".join([*search.summary_["notes"], verdict(search)])
-    assert "bad decoy" in said
+    assert "bad column" in said
     assert "time_budget" not in said
     assert "in broken" in caplog.text
     assert search.estimate_["score"] > 0.6

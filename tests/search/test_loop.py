@@ -47,9 +47,10 @@ def test_a_bad_fit_fails_only_its_trial(trouble, reason):
 
 def test_a_budget_ends_a_run_that_has_a_hung_fit():
     models = [Troublesome("hang"), "linear"]
-    search = quick_search(n_trials=None, time_budget=6, models=models, folds=3).fit(
-        *numeric(rows=20_000)
-    )
+    budget = 20 if os.environ.get("SUBSPACER_START_METHOD") == "spawn" else 6  # Restarts are slow.
+    search = quick_search(
+        n_trials=None, time_budget=budget, fit_timeout=2, models=models, folds=3
+    ).fit(*numeric(rows=20_000))
     assert search.summary_["trials"]["complete"] > 0
     assert {member["model"] for member in search.members_} == {"linear"}
     assert search.study_.trials[-1].value is not None

@@ -70,7 +70,8 @@ class Evaluation:
     def estimate(self) -> Estimate:
         low, high = interval(self.scorer, self.found, self.widening)
         score, detail = self.found.score, self.detail
-        if fall := expected_fall(self.scorer, self.found):
+        # A holdout is the latest rows already, and its periods are too short to show a trend.
+        if self.method != "holdout" and (fall := expected_fall(self.scorer, self.found)):
             worst = self.scorer.target.metric.worst
             score, low = max(score - fall, worst), max(low - fall, worst)
             detail += ", and the figure was made worse since later periods scored worse"

@@ -15,10 +15,9 @@ def run(state: RunState) -> None:
     _lay_out(state)
     rows = len(state.outer_folds[-1].fold.train)
     for name, baseline in baselines_for(state.problem, rows).items():
-        # Only the nested searches need shielding from a long grace.
-        deadline = (state.budget if state.method == "nested" else state.budget.deadline).slot(
-            BASELINE
-        )
+        deadline = state.budget.deadline.slot(BASELINE)
+        if state.method == "nested":  # A long grace would starve its searches.
+            deadline = state.budget.slot(BASELINE)
         state.baselines[name] = run_baseline(baseline, state.runner, state.outer_folds, deadline)
 
 
