@@ -39,7 +39,7 @@ def on_panel(table: Table, found: Evidence, winners_columns: int) -> Iterator[st
     lead, names = panel.comparisons.get("winner"), listing(panel.features, NAMED)
     if size >= NEARLY_ALL * width:
         nearly = "Every" if size == width else "Nearly every"
-        yield f"{nearly} column helps: no much smaller panel does as well."
+        yield f"{nearly} column helps, as far as could be told: no much smaller panel did as well."
     elif panel_matches_winner(table, found) and found.estimate:
         how = "better than" if lead and lead.low > 0 else "about as good as"
         yield (
