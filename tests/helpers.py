@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +22,8 @@ from subspacer.data.guards import check_table
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.data.table import Labels, make_table
-from subspacer.engine.cache import Cache
 from subspacer.engine.cross_validation import CrossValidator
-from subspacer.engine.executors import Inline
-from subspacer.engine.fold_worker import FoldWorker
-from subspacer.engine.runner import Runner
+from subspacer.engine.runner import inline_runner
 from subspacer.sample import Sample
 from subspacer.settings import make_settings
 from subspacer.study.definition import make_problem
@@ -139,7 +135,7 @@ def engine(X, y, task, folds=4, repeats=1, groups=None, weights=None, **settings
     )
     return (
         validator,
-        Runner(problem, Inline(partial(FoldWorker, problem)), Cache(), timed=False),
+        inline_runner(problem),
         designs,
     )
 

@@ -9,12 +9,12 @@ def test_noise_is_reported_as_chance():
         quick_search(
             n_trials=4, estimate=None, models=["linear"], k_range=(1, 50), voting="soft"
         ).fit(*noise(seed))
-        for seed in range(3)
+        for seed in range(5)
     ]
     assert {run.estimate_["method"] for run in runs} == {"nested"}
-    assert np.mean([run.estimate_["score"] for run in runs]) == pytest.approx(0.5, abs=0.1)
-    assert sum("no better than chance" in " ".join(run.summary_["verdict"]) for run in runs) >= 2
-    assert sum(not run.stable_features_ for run in runs) >= 2
+    assert np.mean([run.estimate_["score"] for run in runs]) == pytest.approx(0.5, abs=0.08)
+    assert sum("no better than chance" in " ".join(run.summary_["verdict"]) for run in runs) >= 4
+    assert sum(not run.stable_features_ for run in runs) >= 4
 
 
 def test_near_copies_need_their_group():

@@ -54,7 +54,7 @@ def test_the_equation_of_a_calibrated_classifier_with_counts_levels_and_gaps():
 
 
 def test_on_noise_the_panel_scores_as_chance_and_is_not_advertised():
-    runs = [fitted(*noise(seed, 60, 400), "binary") for seed in range(2)]
+    runs = [fitted(*noise(seed, 60, 400), "binary") for seed in range(3)]
     assert np.mean([run.panel_["estimate"]["score"] for run in runs]) < 0.62
     assert not any("panel" in " ".join(run.summary_["verdict"]) for run in runs)
 

@@ -65,7 +65,8 @@ def _search(state: RunState, space: PanelSpace, outer: list[OuterFold], deadline
 
     plans: list[Plan[Any]] = [final(), *(panel.in_outer_fold(problem, space, one) for one in outer)]
     (trial, model), *results = [h.result() for h in runner.run_all(plans, deadline.with_grace)]
-    found = _evaluation(state, dict(zip(outer, results, strict=True)))
+    by_fold = dict(zip(outer, results, strict=True))
+    found = _evaluation(state, by_fold)
     curve = [
         found.scorer(Predictions.joined(p)) for p in zip(*(r.by_size for r in results), strict=True)
     ]
@@ -79,7 +80,7 @@ def _search(state: RunState, space: PanelSpace, outer: list[OuterFold], deadline
         performance=performance(found.scorer, found.predicted, found.counts, found.widening),
     )
     state.findings.panel_trial, state.panel_model = trial.to_json(), model
-    state.panel_results = dict(zip(outer, results, strict=True))
+    state.panel_results = by_fold
 
 
 def _evaluation(state: RunState, results: dict[OuterFold, panel.OuterResult]) -> Evaluation:
