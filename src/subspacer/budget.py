@@ -53,6 +53,8 @@ LONGEST_TRIAL = 0.7  # Of the core seconds that are left.
 RACED_SECONDS = 0.5  # A quicker trial is not worth stopping early.
 MORE_TIME = 1.25  # A later run gathers its evidence anew only with this much more time.
 
+OUTSIDE_BASELINES_SECONDS = 120.0  # For those that `evaluate` fits.
+
 HUNG_SHARE, LEAST_HUNG_SECONDS, UNTIMED_HUNG_SECONDS, HUNG_FINAL_FITS = 0.25, 2.0, 600.0, 5
 # How long MLflow gets to close its run, by how ours ended.
 PATIENCE = {"finished": 120, "stopped": 15, "no space": 2, "failed": 30}
@@ -234,6 +236,10 @@ class Budget:
         """A share of the time until `within`, or else until the run's deadline."""
         grace = min(slot.grace, MOST_GRACE * self.total)
         return (within or self.deadline).slot(replace(slot, grace=grace))
+
+    def for_baseline(self, estimate: str) -> Deadline:
+        """A long grace would starve the searches of a nested estimate."""
+        return self.slot(BASELINE) if estimate == "nested" else self.deadline.slot(BASELINE)
 
     def _late(self, deadline: Deadline, grace: float) -> Deadline:
         return replace(deadline, grace=LATE_SHARE * self.total + grace).with_grace

@@ -221,6 +221,7 @@ def predict(
 @click.option("--baselines/--no-baselines", default=True, help="Fit the plain models too.")
 @setting_flags(["target", "scoring", "group", "weight", *READING, "labels", "trust_target"])
 @setting_flags(["n_jobs", "storage"])
+@click.option("--time-budget", type=float, help="Seconds for fitting the baselines (120).")
 @_as_json
 def evaluate(
     model: Path,

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
-from scipy.stats import false_discovery_control
 
 from subspacer.budget import Deadline, screened_cells
 from subspacer.data.folds import Fold, shuffled_units
@@ -21,7 +20,7 @@ from subspacer.screening.terms import FORM_WEIGHTS, Form, Terms
 
 FEWEST_ROWS, MOST_ROWS, CELLS_PER_JOB = 500, 200_000, 500_000
 HALVES, MOST_HALVED_ROWS = 20, 4000
-FIRST_ENTRY = 0.5  # Of the rate: the bar for having a list at all.
+LIST_OF_ONE = 0.5  # Of the rate: the bar for a column that would stand alone.
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,14 @@ class Association:
 
     @cached_property
     def q_values(self) -> np.ndarray:
-        """Benjamini and Hochberg's, but for a higher bar on the best column.
+        """Benjamini and Hochberg's, but for a higher bar on a list of one.
 
         Plain, they would give pure noise a list one time in ten at a rate of 0.1.
         """
-        q = false_discovery_control(self.p_values)
-        return np.maximum(q, min(q.min() / FIRST_ENTRY, 1))
+        order = np.argsort(self.p_values, kind="stable")
+        places = np.append(LIST_OF_ONE, np.arange(2, len(order) + 1))
+        q = self.p_values[order] * len(order) / places
+        return np.minimum.accumulate(q[::-1])[::-1].clip(max=1)[order.argsort()]
 
 
 def associations(problem: Problem, deadline: Deadline, workers: int) -> Plan[Association]:

@@ -1,7 +1,7 @@
 """The winner's score, corrected for its having been picked."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from subspacer.design import Design
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.ensembles import cross_predict, predict
 from subspacer.engine.members import member_results
-from subspacer.engine.runner import Plan, Runner
+from subspacer.engine.runner import Plan, PlanHandle, Runner
 from subspacer.engine.scoring import Scorer
 from subspacer.errors import FitError, UserError, describe
 from subspacer.evidence.intervals import Resampled, compare, draws, expected_fall, interval
@@ -76,6 +76,10 @@ class Evaluation:
             score, low = max(score - fall, worst), max(low - fall, worst)
             detail += ", and the figure was made worse since later periods scored worse"
         return Estimate(score, low, high, self.method, detail)
+
+    def joined(self, results: Mapping[OuterFold, PlanHandle[Predictions]]) -> Predictions:
+        """A baseline's predictions for the same rows. Raises its error if it lacks a fold."""
+        return Predictions.joined([results[one].result() for one in self.outer])
 
     def against(self, predicted: Predictions, widening: float = 1.0) -> tuple[float, Comparison]:
         """Another model's score on the same rows, and this one's paired lead over it."""

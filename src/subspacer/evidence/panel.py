@@ -22,6 +22,7 @@ from subspacer.targets.outputs import Predictions
 # "About as well" is behind the best by no more than so many standard errors, or by this share of
 # its gain over chance. Where that gain is nearly all, the share of its loss limits this.
 STANDARD_ERRORS, OF_GAIN, OF_LOSS = 0.5, 0.02, 0.25
+CLEARLY_BEHIND = 1.5  # The wider margin that holds where a panel would keep most of the table.
 PENALTY_STEPS, CURVES = (0.001, 0.1, 10), 2
 
 
@@ -79,11 +80,14 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
             tuned.append(others[int(_about_as_good(losses, 0).argmax())])
         recipes = tuned
     losses = _smoothed((yield from _losses(validator, recipes, sizes)))
-    flat = losses.reshape(-1, losses.shape[2])
-    good = _about_as_good(flat, _chance_loss(validator)).reshape(losses.shape[:2])
+    flat, chance = losses.reshape(-1, losses.shape[2]), _chance_loss(validator)
     # An equation is worth one step in size.
     steps = np.arange(len(sizes)) + 1.5 * np.array([[r.model.name != "linear"] for r in recipes])
-    recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
+    for errors in (STANDARD_ERRORS, CLEARLY_BEHIND):
+        good = _about_as_good(flat, chance, errors).reshape(steps.shape)
+        recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
+        if sizes[size] <= problem.width / 2:
+            break
     best = losses.mean(axis=2).argmin(axis=0)
     by_size = [replace(recipes[place], k=k) for place, k in zip(best, sizes, strict=True)]
     return Choice(validator, replace(recipes[recipe], k=sizes[size]), by_size)
@@ -127,10 +131,12 @@ def _chance_loss(validator: CrossValidator) -> float:
     return float((np.square(target.residuals(mean, validator.y)).sum(axis=1) * held.shares).mean())
 
 
-def _about_as_good(losses: np.ndarray, chance: float) -> np.ndarray:
+def _about_as_good(
+    losses: np.ndarray, chance: float, errors: float = STANDARD_ERRORS
+) -> np.ndarray:
     """Which candidates are within reach of the best. `losses` has a row for each."""
     best = losses[losses.mean(axis=1).argmin()]
     behind = losses - best
-    noise = STANDARD_ERRORS * behind.std(axis=1) / losses.shape[1] ** 0.5
+    noise = errors * behind.std(axis=1) / losses.shape[1] ** 0.5
     trifle = min(OF_GAIN * (chance - best.mean()), OF_LOSS * best.mean())
     return behind.mean(axis=1) <= np.maximum(noise, trifle)

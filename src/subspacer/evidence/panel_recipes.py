@@ -1,6 +1,6 @@
 """The ways of making a panel that are worth trying on a table, and that the time allows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,10 +9,12 @@ from scipy.stats import skew
 from subspacer.design import Member, parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
+from subspacer.evidence.estimate import OuterFold
 from subspacer.selectors.wrappers import QUICK_RFE
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 MOST_FOR_FEW_ROWS, MOST_KERNEL_ROWS, SEARCHED_ROWS = 32, 700, (5000, 1500)
+LASSO_SHARE = 0.07  # Of the target's spread: a penalty that leaves some dozens of columns.
 FOLDS, SECONDS_PER_FIT = 3, 1e-3  # The second is for handing a fit to a worker.
 
 
@@ -30,20 +32,25 @@ class PanelSpace:
 
 
 def panel_spaces(
-    costs: Costs, rows: np.ndarray, models: Collection[str], searches: int, seconds: float
+    costs: Costs, outer: Sequence[OuterFold], models: Collection[str], seconds: float
 ) -> list[PanelSpace]:
-    """What so many searches can afford, and a least one in case the time runs out after all.
+    """What the seconds can afford, and a least one in case the time runs out after all.
 
     A curved model is tried only if it is among `models`.
     """
+    rows, refits = outer[-1].fold.train, len(outer[-1].refits)
     problem, sizes = costs.problem, _sizes(costs.problem, len(rows))
     wanted = [r for r in _recipes(problem, rows) if r.model.name in ("linear", *models)]
 
-    def cost(recipe: Member, fits: float, count: int) -> float:
+    def cost(recipe: Member, fits: float, count: int, beside: Sequence[Member] = ()) -> float:
         middle, count = replace(recipe, k=sizes[2 * len(sizes) // 3]), min(count, len(rows))
-        ranking = costs.selector(recipe.ranking, count * 3 // 4) * (FOLDS + 2)
-        fitting = fits * (costs.member(middle, count * 3 // 4) + SECONDS_PER_FIT)
-        return searches * (ranking + fitting + costs.member(middle, len(rows)))
+        inner = count * (FOLDS - 1) // FOLDS
+        seconds = fits * (costs.member(middle, inner) + SECONDS_PER_FIT)
+        if all(recipe.ranking != other.ranking for other in beside):
+            # Only one recipe is refitted, so the later ones seldom pay for that.
+            on_all = costs.selector(recipe.ranking, len(rows)) * (1 + refits * (not beside))
+            seconds += FOLDS * costs.selector(recipe.ranking, inner) + on_all
+        return (len(outer) + 1) * (seconds + costs.member(middle, len(rows)))
 
     def affordable(sizes: list[int], count: int) -> PanelSpace:
         chosen: list[Member] = []
@@ -53,7 +60,7 @@ def panel_spaces(
             fits = FOLDS * 2 * bool(chosen) + (FOLDS + 1) * len(sizes) * (len(chosen) < 3)
             # A linear model comes first. Its cost is known by now, and the others' are guesses.
             may_enter = bool(chosen) or recipe.model.name == "linear"
-            if may_enter and (needed := cost(recipe, fits, count)) <= left:
+            if may_enter and (needed := cost(recipe, fits, count, chosen)) <= left:
                 chosen, left = [*chosen, recipe], left - needed
         return PanelSpace(chosen, sizes, count)
 
@@ -90,16 +97,21 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
     curved = recipe("stepwise(curves=true)", kernel if small else trees)
     if narrow := 10 * problem.width < len(rows):
         yield curved
-    if skewed := _mostly_skewed(problem, rows):
-        yield recipe("anova", "linear(alpha=10)", "log")
+    form = "log" if (skewed := _mostly_skewed(problem, rows)) else "none"
+    lasso = f"lasso(alpha={LASSO_SHARE * table.target.ideal(table.y[rows]).std():.1g})"
     if many:
-        yield recipe("anova", "linear(alpha=10)")
-    if not narrow:
-        yield curved
+        yield recipe(lasso, "linear(alpha=3)", form)
+    if many and small and not narrow:  # These cost no further ranking.
+        yield recipe(lasso, kernel, form)
+        yield recipe("stepwise", kernel)
+    if many or skewed:
+        yield recipe("mrmr(depth=32)" if small else "anova", "linear(alpha=10)", form)
     if skewed:
         yield recipe("stepwise", "linear(alpha=1)", "log")
+    if not narrow:
+        yield curved
     if many:
-        yield recipe(QUICK_RFE, "linear(alpha=10)", "log" if skewed else "none")
+        yield recipe(QUICK_RFE, "linear(alpha=10)", form)
         yield recipe(
             "extra_trees(trees=50)", "svc(C=3.2, gamma=1.0)" if len(rows) < 3000 else trees
         )

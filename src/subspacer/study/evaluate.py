@@ -86,7 +86,7 @@ def evaluate_model(
         other = _other_model(against, theirs, outside, scored, notes)
     leads = {"dummy": scored.against(blind_guess(outside, scorer))}
     if baselines and outside.study:
-        answers, missing = fitted_baselines(outside, outside.study.problem, settings.n_jobs)
+        answers, missing = fitted_baselines(outside, outside.study.problem, settings)
         notes += missing
         for name, answer in answers.items():
             leads[name] = scored.against(_as_scored(scorer, *answer), FOR_TWO_MODELS)

@@ -1,11 +1,13 @@
 """The baselines, tuned and fitted on a study's table and applied to an outside one."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from subspacer.budget import OUTSIDE_BASELINES_SECONDS, Deadline
 from subspacer.data.folds import Fold
 from subspacer.data.new_rows import tidy_frame
 from subspacer.data.table import Table
@@ -15,11 +17,12 @@ from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan, Runner
 from subspacer.engine.scoring import Scorer
-from subspacer.errors import UserError, describe, listing
+from subspacer.errors import OutOfTime, UserError, describe, listing
 from subspacer.evidence.baselines import Baseline, baselines_for, tuned_on
 from subspacer.evidence.chance import chance
 from subspacer.evidence.verdict import BASELINE_NAMES
 from subspacer.export.assembly import features_of, final_model
+from subspacer.settings import Settings
 from subspacer.study.definition import worker_count
 from subspacer.study.training import OutsideTable
 from subspacer.targets.outputs import Predictions
@@ -43,19 +46,22 @@ def blind_guess(outside: OutsideTable, scorer: Scorer) -> Predictions:
 
 
 def fitted_baselines(
-    outside: OutsideTable, problem: Problem, n_jobs: int | None
+    outside: OutsideTable, problem: Problem, settings: Settings
 ) -> tuple[dict[str, Answers], list[str]]:
     """The answers of those that can be had, and a note for each of the others."""
     table = problem.table
     if table.target.metric.name == "custom":  # The user's function was not loaded.
         problem = replace(problem, table=replace(table, target=table.target.scored_by(None)))
     baselines, answers, notes = baselines_for(problem, len(table.y)), {}, []
-    with local_workers(partial(FoldWorker, problem), worker_count(n_jobs)) as workers:
+    with local_workers(partial(FoldWorker, problem), worker_count(settings.n_jobs)) as workers:
         runner = Runner(problem, workers, Cache(), timed=False)
-        handles = runner.run_all([_answers(outside, problem, b) for b in baselines.values()])
+        end = Deadline(time.monotonic() + (settings.time_budget or OUTSIDE_BASELINES_SECONDS))
+        handles = runner.run_all([_answers(outside, problem, b) for b in baselines.values()], end)
     for name, handle in zip(baselines, handles, strict=True):
         if handle.error:
             reason = describe(handle.error).rstrip(".")
+            if isinstance(handle.error, OutOfTime):
+                reason = "there was no time. Give a larger `time_budget`"
             notes.append(f"No comparison with {BASELINE_NAMES[name]} was made: {reason}.")
         else:
             answers[name] = handle.result()

@@ -1,6 +1,5 @@
 """Laying out the folds of the estimate, and predicting them with the baselines."""
 
-from subspacer.budget import BASELINE
 from subspacer.data.folds import refit_folds
 from subspacer.evidence.baselines import baselines_for, run_baseline
 from subspacer.evidence.estimate import OuterFold
@@ -15,9 +14,7 @@ def run(state: RunState) -> None:
     _lay_out(state)
     rows = len(state.outer_folds[-1].fold.train)
     for name, baseline in baselines_for(state.problem, rows).items():
-        deadline = state.budget.deadline.slot(BASELINE)
-        if state.method == "nested":  # A long grace would starve its searches.
-            deadline = state.budget.slot(BASELINE)
+        deadline = state.budget.for_baseline(state.method)
         state.baselines[name] = run_baseline(baseline, state.runner, state.outer_folds, deadline)
 
 

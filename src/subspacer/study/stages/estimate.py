@@ -53,8 +53,7 @@ def record(state: RunState, found: Evaluation) -> None:
         set_against("dummy", chance(scorer, [outer.fold for outer in found.outer]), 1.0)
     for name, results in state.baselines.items():
         with state.optional(f"No comparison with {verdict.BASELINE_NAMES[name]} was made"):
-            predicted = Predictions.joined([results[outer].result() for outer in found.outer])
-            set_against(name, predicted, FOR_TWO_MODELS)
+            set_against(name, found.joined(results), FOR_TWO_MODELS)
     if scorer.target.has_heavy_tails(scorer.y, found.predicted.output):
         findings.notes.append(verdict.HEAVY_TAILS)
     if findings.panel and set(found.outer) <= state.panel_results.keys():

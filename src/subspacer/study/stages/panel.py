@@ -47,7 +47,7 @@ def run(state: RunState) -> None:
     models = [parse_spec(model).name for model in config.space.choices["model"]]
     deadline = state.slot_of_the_search(PANEL)
     seconds = panel_core_seconds(deadline, runner.workers.count, config.n_trials)
-    for space in panel_spaces(runner.costs, outer[-1].fold.train, models, len(outer) + 1, seconds):
+    for space in panel_spaces(runner.costs, outer, models, seconds):
         with suppress(OutOfTime):
             return _search(state, space, outer, deadline)
         deadline = state.slot_of_the_search(LEAST_PANEL)
@@ -100,6 +100,5 @@ def _comparisons(state: RunState, found: Evaluation) -> dict[str, Comparison]:
     leads = {"dummy": found.against(chance(found.scorer, [one.fold for one in found.outer]))[1]}
     for name, results in state.baselines.items():
         if not any(results[one].error for one in found.outer):
-            theirs = Predictions.joined([results[one].result() for one in found.outer])
-            leads[name] = found.against(theirs, FOR_TWO_MODELS)[1]
+            leads[name] = found.against(found.joined(results), FOR_TWO_MODELS)[1]
     return leads
