@@ -7,7 +7,7 @@ from subspacer.design import NO_TRANSFORM, Design, Member, parse_spec
 from subspacer.errors import FailureKind
 
 State = Literal["complete", "pruned", "failed"]
-Origin = Literal["fixed", "opening", "optuna", "local", "pool", "panel"]
+Origin = Literal["fixed", "opening", "optuna", "local", "comparison", "pool", "panel"]
 # A cut on the positive class's probability; with more classes, what each one's is divided by.
 Threshold = float | tuple[float, ...] | None
 
@@ -31,17 +31,24 @@ class Combiner:
 
 @dataclass(frozen=True)
 class ChosenMember:
-    """A member of a finished trial. `columns` is its subset on all rows; None is every column."""
+    """A member of a finished trial. `columns` is its subset on all rows; None is every column.
+
+    Only a fixed design's members have `fold_scores`.
+    """
 
     member: Member
     columns: tuple[int, ...] | None
     score: float | None = None
     rounds: int = 0
+    fold_scores: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One design and how it did. `members` and `combiner` are those of its fit on all rows."""
+    """One design and how it did. `members` and `combiner` are those of its fit on all rows.
+
+    `score` is the cross-validation score. Trials are ranked by `selection_score`.
+    """
 
     design: Design
     origin: Origin
@@ -56,6 +63,7 @@ class Trial:
     seconds: float = 0.0
     reason: str = ""
     failure: FailureKind | None = None
+    selection_score: float | None = None
 
     @property
     def cut_short(self) -> bool:

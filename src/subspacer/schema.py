@@ -120,6 +120,7 @@ class MemberSummary(_Record):
 class TrialSummary(_Record):
     trial: int
     score: float | None
+    selection_score: float | None
     voting: str
     n_members: int
     n_features: int
@@ -134,6 +135,28 @@ class FixedDesignSummary(TrialSummary):
     member_scores: list[float | None]
     state: State
     reason: str
+
+
+class Level(_Record):
+    """One value of a choice. `difference` is its score minus the best value's, so at most 0.
+
+    It comes with a 95% interval, from `trials` trials that have a like one with another value.
+    """
+
+    value: str
+    difference: float
+    low: float
+    high: float
+    trials: int
+
+
+class Effect(_Record):
+    """What one choice did to the score. `levels` are best first, or none if too few to tell."""
+
+    choice: str
+    sentence: str
+    clear: bool = False
+    levels: list[Level] = []
 
 
 class _Heading(_Record):
@@ -159,6 +182,7 @@ class Summary(Evidence, _Heading):
     smallest: TrialSummary | None
     leaderboard: list[TrialSummary]
     fixed_designs: list[FixedDesignSummary]
+    what_mattered: list[Effect]
     ignored: dict[str, str]
 
 

@@ -82,7 +82,7 @@ def untracked(monkeypatch):
     """MLflow takes seconds to start."""
     monkeypatch.setattr(Tracker, "__init__", lambda *_: None)
     monkeypatch.setattr(Tracker, "unlogged", lambda _: 0)
-    for method in ("on_trial", "finish", "close"):
+    for method in ("on_trials", "finish", "close"):
         monkeypatch.setattr(Tracker, method, lambda *_, **__: "")
 
 

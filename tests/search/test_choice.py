@@ -27,13 +27,17 @@ def study(pool_score, count=12, models=("linear", "knn", "tree")):
         (study(0.875), 4),
         (study(0.885, count=6), 4),
         (study(0.885, models=("linear", "knn")), 4),
-        ([*study(0.885), trial(13, 0.5)], 4),
+        ([trial(0, 0.7), trial(1, 0.9), trial(2, 0.9)], 1),
         (study(0.9, count=6), 6),
     ],
-    ids=["near", "far behind", "few trials", "few models", "outdated", "tied"],
+    ids=["near", "far behind", "few trials", "few models", "first of equals", "tied"],
 )
 def test_a_pool_wins_only_where_the_top_score_may_be_luck(trials, winner):
-    assert choice.best(trials).number == winner
+    ranked = []
+    for one in trials:
+        ranked.append(choice.with_selection_score(one, choice.top_score(ranked)))
+    assert choice.best(ranked).number == winner
+    assert [t.selection_score for t in ranked].count(choice.top_score(ranked)) == 1
 
 
 def test_without_a_score_the_last_failure_is_named():

@@ -16,6 +16,6 @@ from subspacer.study import migration
 )
 def test_a_trial_of_the_first_format(state, reason, failure):
     stored = {"state": state, "reason": reason, "origin": "closing", "combiner": {"sharpness": [2]}}
-    now = migration.trial(stored)
+    now = migration.trial_record(stored)
     assert (now["failure"], now["origin"]) == (failure, "pool")
     assert now["combiner"] == {"inverse_temperatures": [2]}

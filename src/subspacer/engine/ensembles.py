@@ -8,7 +8,7 @@ import numpy as np
 from subspacer.data.folds import Fold, make_folds
 from subspacer.design import STANDARD, Design, Member
 from subspacer.engine.cross_validation import CrossValidator, MemberResult
-from subspacer.engine.members import member_results
+from subspacer.engine.members import alone, member_results
 from subspacer.engine.runner import Plan
 from subspacer.engine.subsets import predictions, subsets
 from subspacer.errors import FailureKind, FitError
@@ -55,7 +55,7 @@ def evaluate(
     return replace(
         trial,
         state="complete",
-        members=tuple(_chosen(cv, m, columns[m], results.get(m)) for m in used),
+        members=tuple(_chosen(cv, trial, m, columns[m], results.get(m)) for m in used),
         combiner=pruned(combiner),
         n_features=len(problem.columns_read(used, [columns[member] for member in used])),
     )
@@ -174,7 +174,11 @@ def _with_columns(
 
 
 def _chosen(
-    cv: CrossValidator, member: Member, columns: np.ndarray, result: MemberResult | None
+    cv: CrossValidator,
+    trial: Trial,
+    member: Member,
+    columns: np.ndarray,
+    result: MemberResult | None,
 ) -> ChosenMember:
     listed = None if len(columns) == cv.problem.width else tuple(columns.tolist())
     if result is None:
@@ -183,7 +187,8 @@ def _chosen(
     # held an eighth of its rows out to stop early.
     growth = len(cv.whole.train) / np.mean([len(fold.train) for fold in cv.folds]) * 8 / 7
     rounds = round(result.rounds * min(growth, 4) ** 0.5)
-    return ChosenMember(member, listed, _listed([result.score])[0], rounds)
+    by_fold = cv.scorer.by_fold(alone(cv, result.output)) if trial.origin == "fixed" else ()
+    return ChosenMember(member, listed, _listed([result.score])[0], rounds, _listed(by_fold))
 
 
 def _with_members(trial: Trial, members: Iterable[Member]) -> Trial:

@@ -25,14 +25,14 @@ def member_results(
             chosen = [[columns[n] for n in filled] for columns in chosen]
             outputs, rounds = yield from predictions(cv.problem, new, cv.folds, chosen)
             for member, output, count in zip(new, outputs, rounds, strict=True):
-                known[member] = MemberResult(output.copy(), count, _score_alone(cv, output))
+                known[member] = MemberResult(output.copy(), count, cv.scorer(alone(cv, output)))
                 if not capped:
                     cv.results[member] = known[member]
     return {member: known[member] for member in members if member in known}
 
 
-def _score_alone(cv: CrossValidator, output: np.ndarray) -> float:
-    """Calibrated first, where the metric would notice.
+def alone(cv: CrossValidator, output: np.ndarray) -> Predictions:
+    """A member's own predictions: calibrated, where the metric would notice.
 
     Each member is calibrated alone, so that its score does not depend on which others are in
     the batch.
@@ -43,4 +43,4 @@ def _score_alone(cv: CrossValidator, output: np.ndarray) -> float:
         for rows, part in zip(cv.combiner_rows, cv.parts, strict=True):
             if len(rows):
                 output[part] = target.rescale(output[part], target.fit_slopes(held.at(rows))[0])
-    return cv.scorer(Predictions(target.bounded(output)))
+    return Predictions(target.bounded(output))

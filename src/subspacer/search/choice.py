@@ -1,6 +1,7 @@
 """Picking a trial from a study."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,22 +11,30 @@ from subspacer.records import Trial
 MANY_TRIALS, MANY_MODELS = 12, 3
 
 
-def leaderboard(trials: Sequence[Trial]) -> list[Trial]:
-    """The complete trials: the winner, and then the others by score.
+def with_selection_score(trial: Trial, best_so_far: float | None) -> Trial:
+    """The trial with the one number that ranks it: in Optuna, in MLflow and here.
 
-    The top score of many trials owes much to luck, and a pool of many models owes little. So the
-    latest such pool wins unless it is more than two standard errors behind.
+    That is its cross-validation score, with one exception. The top score of many trials owes much
+    to luck, and a pool of many models owes little, so such a pool gets two standard errors more.
     """
-    complete = [trial for trial in trials if trial.score is not None]
-    ranked = sorted(complete, key=lambda trial: (-(trial.score or 0), trial.origin != "pool"))
-    latest = max((trial.number for trial in complete if trial.origin != "pool"), default=-1)
-    pool = next((t for t in ranked if t.origin == "pool" and t.number > latest), None)
-    if not pool or len(ranked) < MANY_TRIALS:
-        return ranked
-    varied = len({model.name for model in pool.design.models}) >= MANY_MODELS
-    if varied and (ranked[0].score or 0) - (pool.score or 0) <= 2 * _standard_error(pool):
-        return [pool, *(trial for trial in ranked if trial is not pool)]
-    return ranked
+    if (value := trial.score) is None:
+        return trial
+    pooled, models = trial.origin == "pool", {model.name for model in trial.design.models}
+    if pooled and trial.number + 1 >= MANY_TRIALS and len(models) >= MANY_MODELS:
+        value += 2 * _standard_error(trial)
+    if value == best_so_far:  # Databases break ties as they like, so leave them none.
+        value = float(np.nextafter(value, np.inf if pooled else -np.inf))
+    return replace(trial, selection_score=value)
+
+
+def top_score(trials: Sequence[Trial]) -> float | None:
+    return max((t.selection_score for t in trials if t.selection_score is not None), default=None)
+
+
+def leaderboard(trials: Sequence[Trial]) -> list[Trial]:
+    """The complete trials, the winner first."""
+    complete = [trial for trial in trials if trial.selection_score is not None]
+    return sorted(complete, key=lambda trial: -(trial.selection_score or 0))
 
 
 def _standard_error(trial: Trial) -> float:

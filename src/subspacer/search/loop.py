@@ -213,6 +213,7 @@ class Search:
                 state: State = "pruned" if failure is FailureKind.OUT_OF_TIME else "failed"
                 trial = replace(trial, state=state, reason=describe(handle.error), failure=failure)
             trial = replace(handle.value or trial, number=len(self.trials), seconds=handle.seconds)
+            trial = choice.with_selection_score(trial, choice.top_score(self.trials))
             self.trials.append(trial)
             self.on_trial(trial)
         return len(self.trials) > before

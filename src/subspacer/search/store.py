@@ -183,19 +183,20 @@ class Store:
         with _explained(self._url):
             self.study.set_user_attr(key, value)
 
-    def trials(self, upgrade: Callable[[Any], Any]) -> list[Trial]:
-        """`upgrade` brings a stored record to today's form."""
+    def records(self) -> list[dict[str, Any]]:
+        """The trials as `Trial.to_json` gave them, in this release or an earlier one."""
+        stored = [trial.user_attrs for trial in self.study.get_trials(deepcopy=False)]
+        return [attrs["record"] for attrs in stored if "record" in attrs]
+
+    def trials(self, load: Callable[[list[dict[str, Any]]], list[Trial]]) -> list[Trial]:
         with self._reading():
-            stored = [trial.user_attrs for trial in self.study.get_trials(deepcopy=False)]
-            return [
-                Trial.from_json(upgrade(attrs["record"])) for attrs in stored if "record" in attrs
-            ]
+            return load(self.records())
 
     def add(self, trial: Trial, space: Space) -> None:
         """If the database refuses, the trial is kept and goes in with the next one or `flush`."""
         frozen = create_trial(
             state=_STATES[trial.state],
-            value=trial.score,
+            value=trial.selection_score,
             params=trial.params,
             distributions={
                 name: CategoricalDistribution(space.choices[name]) for name in trial.params

@@ -20,7 +20,9 @@ from subspacer.export import bundle
 from subspacer.export.reader import stock_reader
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
+from subspacer.records import Trial
 from subspacer.schema import FINDINGS_FORMAT, Findings, Manifest
+from subspacer.search import choice
 
 Json = dict[str, Any]
 OUTDATED_NOTE = (
@@ -41,7 +43,20 @@ def findings(stored: Json | None) -> Findings:
     return found
 
 
-def trial(stored: Json) -> Json:
+def trials(records: list[Json]) -> list[Trial]:
+    """Study format 1 had no selection score, and favoured only the latest pool."""
+    loaded = [Trial.from_json(trial_record(record)) for record in records]
+    old = [t for t in loaded if t.score is not None and t.selection_score is None]
+    latest, top = max((t.number for t in old if t.origin != "pool"), default=-1), None
+    for trial in old:
+        favoured = trial if trial.number > latest else replace(trial, origin="local")
+        value = choice.with_selection_score(favoured, top).selection_score or 0.0
+        loaded[loaded.index(trial)] = replace(trial, selection_score=value)
+        top = value if top is None else max(top, value)
+    return loaded
+
+
+def trial_record(stored: Json) -> Json:
     """Study format 1 had other names, and told why a trial failed only in words."""
     if "failure" in stored:
         return stored

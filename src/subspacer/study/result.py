@@ -29,6 +29,7 @@ from subspacer.schema import (
     WinnerSummary,
 )
 from subspacer.search import choice
+from subspacer.search.effects import what_mattered
 from subspacer.study import migration
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
@@ -60,7 +61,7 @@ class StudyResult:
         with closing(folder.open_store(storage, create=False)) as store:
             if (stored := store.read("definition")) is None:
                 raise UserError(f"The study {folder.name!r} has no trials yet. Run it again.")
-            trials, findings = store.trials(migration.trial), store.read("findings")
+            trials, findings = store.trials(migration.trials), store.read("findings")
         with folder.damage_explained():
             definition = Definition.from_json(stored)
             if not folder.holds(definition.id):
@@ -156,6 +157,7 @@ class StudyResult:
                 )
                 for trial in self._fixed
             ],
+            what_mattered=what_mattered(table, self.trials),
             ignored={column.name: column.reason for column in table.ignored},
             **evidence,
         )
@@ -177,6 +179,7 @@ def _summary(trial: Trial) -> TrialSummary:
     return TrialSummary(
         trial=trial.number,
         score=trial.score,
+        selection_score=trial.selection_score,
         voting=trial.design.voting.name,
         n_members=len(trial.members),
         n_features=trial.n_features,

@@ -71,6 +71,7 @@ def run_study(
     started: float,
     cv: Any = None,
     announce: Callable[[Definition, Problem], None] | None = None,
+    show_progress: bool = False,
 ) -> FinishedRun:
     """Run or resume a study. With no `root` nothing is written.
 
@@ -95,7 +96,7 @@ def run_study(
                 store, folder, definition, problem, folds, settings.storage
             )
             definition, problem, folds = without_split_copies(definition, problem, folds)
-        trials, space = store.trials(migration.trial), Space(definition.space)
+        trials, space = store.trials(migration.trials), Space(definition.space)
         logger.info(
             "Study %r starts with %d trials: %s", definition.name, len(trials), definition.settings
         )
@@ -104,6 +105,7 @@ def run_study(
         n_trials, progress = max(settings.n_trials or 0, len(fixed)) or None, None
         if announce:
             announce(definition, problem)
+        if announce or show_progress:
             progress = enter(closing(Progress(settings.seconds, n_trials, started)))
             for trial in trials:
                 progress.on_trial(trial)
@@ -115,9 +117,10 @@ def run_study(
                 "Trial %d %s (%s): %s", trial.number, trial.state, ending, trial.description
             )
             store.add(trial, space)
-            for observer in (tracker, progress):
-                if observer:
-                    observer.on_trial(trial)
+            if tracker:
+                tracker.on_trials([trial])
+            if progress:
+                progress.on_trial(trial)
 
         def on_stage(stage: str) -> None:
             logger.info("Stage: %s", stage)

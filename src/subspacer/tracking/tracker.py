@@ -66,9 +66,9 @@ class Tracker:
         fresh = "mlflow" in sys.modules
         self._process = local_workers(partial(_open_logbook, heading), 1, fresh=fresh)
         self._sent: list[Future[Any]] = []
-        self._send(earlier)
+        self.on_trials(earlier)
 
-    def _send(self, trials: Sequence[Trial]) -> None:
+    def on_trials(self, trials: Sequence[Trial]) -> None:
         entries = []
         for trial in trials:
             improved = trial.score is not None and (self._best is None or trial.score > self._best)
@@ -76,9 +76,6 @@ class Tracker:
             entries.append(trial_entry(self._problem, trial, self._best if improved else None))
         self._sent.append(self._process.submit(_call, "add", entries))
         self._sent[-1].add_done_callback(_log_failure)
-
-    def on_trial(self, trial: Trial) -> None:
-        self._send([trial])
 
     def unlogged(self) -> int:
         """How many trials MLflow has yet to take."""

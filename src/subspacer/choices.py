@@ -1,0 +1,50 @@
+"""A trial's design as one plain number or one short word per choice, for tables and charts."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from subspacer.design import Member, Spec
+from subspacer.records import Trial
+
+Choices = dict[str, int | float | str]
+MIXED = "mixed"
+
+
+def choices_of(trial: Trial, width: int) -> Choices:
+    """A choice that the trial did not have to make is left out. `width` is the k of `all`.
+
+    A pool is described by the members that it gave a weight.
+    """
+    members = used_members(trial)
+    sizes = {chosen.member: len(chosen.columns or range(width)) for chosen in trial.members}
+    ks = {k for m in members if (k := min(m.k, width) if isinstance(m.k, int) else sizes.get(m))}
+    selectors, models = {m.selector for m in members}, {m.model for m in members}
+    found: dict[str, int | float | str | None] = {
+        "selector": _one(spec.name for spec in selectors) or MIXED,
+        "n_selectors": len(selectors),
+        "k_min": min(ks, default=None),
+        "k_max": max(ks, default=None),
+        "n_k": len(ks) or None,
+        "spacing": trial.params.get("spacing", "pooled" if trial.origin == "pool" else "listed"),
+        "voting": trial.design.voting.name,
+        "model_family": _one(spec.name for spec in models) or MIXED,
+        "lasso_alpha": _option({*selectors, *models}, ("lasso",), "alpha"),
+        "svc_c": _option({*selectors, *models}, ("svc", "l1_svc"), "C"),
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def used_members(trial: Trial) -> list[Member]:
+    pooled = [chosen.member for chosen in trial.members] if trial.origin == "pool" else []
+    return pooled or list(trial.design.members)
+
+
+def _one(values: Iterable[str]) -> str | None:
+    return next(iter(counted)) if len(counted := Counter(values)) == 1 else None
+
+
+def _option(specs: Iterable[Spec], names: tuple[str, ...], option: str) -> float | None:
+    """Its value, if the members that have it agree on a number."""
+    values = {spec.get(option) for spec in specs if spec.name in names}
+    value = values.pop() if len(values) == 1 else None
+    return float(value) if isinstance(value, int | float) else None
