@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, Literal
 
@@ -77,15 +77,20 @@ def parse_spec(given: "str | Spec | Mapping[str, Any]") -> Spec:
         if "name" not in given:
             raise UserError(f"The method {dict(given)} needs a `name`.")
         return Spec.of(given["name"], **options)
-    try:
-        parsed = _evaluate(ast.parse(given.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, AttributeError):
-        parsed = None
+    parsed = _parsed(given) if isinstance(given, str) else None
     if isinstance(parsed, str):
         return Spec(parsed)
     if isinstance(parsed, Spec):
         return parsed
     raise UserError(f"Cannot read the method {given!r}. Write it like `rfe` or `rfe(step=2)`.")
+
+
+@lru_cache(maxsize=4096)  # A search reads the same few names for every design that it weighs.
+def _parsed(text: str) -> Any:
+    try:
+        return _evaluate(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, ValueError):
+        return None
 
 
 def _evaluate(node: ast.expr) -> Any:

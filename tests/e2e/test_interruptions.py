@@ -24,6 +24,7 @@ from subspacer.errors import UserError
 from subspacer.records import Trial
 from subspacer.search.space import Space
 from subspacer.search.store import Store, embedded_url
+from subspacer.study import migration
 
 
 def kill(process):
@@ -90,9 +91,9 @@ def test_a_full_disk_loses_no_trial():
     def limit(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {most_pages[0]}")
 
-    store.add(trial, Space({}))
+    store.add([trial], Space({}))
     with pytest.raises(UserError, match="disk is full"):
         store.flush()
     most_pages[0] = 10**6
-    store.add(trial, Space({}))
-    assert store.trials(dict) == [trial, trial]
+    store.add([trial], Space({}))
+    assert store.trials(migration.trials) == [trial, trial]

@@ -24,7 +24,7 @@ def test_a_database_is_created_without_hard_links(monkeypatch):
 
     monkeypatch.setattr(os, "link", refuse)
     with closing(Store(embedded_url(Path("optuna.db")), "s")) as store:
-        assert store.trials(dict) == []
+        assert store.trials(list) == []
 
 
 def test_braces_in_a_path():
@@ -41,9 +41,9 @@ def test_a_full_disk_stops_a_run_at_the_second_trial():
     def fill(connection, *_):
         connection.execute("PRAGMA max_page_count = 1")
 
-    store.add(trial, Space({}))
+    store.add([trial], Space({}))
     with pytest.raises(UserError, match="disk is full"):
-        store.add(trial, Space({}))
+        store.add([trial], Space({}))
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_odd_passwords_connect_and_are_not_stored(postgres, password, typed):
     execute(f"ALTER ROLE ROLE_NAME PASSWORD '{password}'")
     folder, url = StudyFolder(Path("mlruns"), "s"), url.replace("plain", typed)
     with closing(folder.open_store(url)) as store:
-        assert store.trials(dict) == []
+        assert store.trials(list) == []
     (folder / "study.json").parent.mkdir(parents=True)
     folder.mark_run(url)
     assert "s3" not in (folder / "study.json").read_text()

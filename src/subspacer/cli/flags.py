@@ -18,7 +18,7 @@ READING = (
     "skip_lines",
     "sheet",
 )
-_SWITCHES = ("calibrate", "trust_target", "dayfirst", "header")
+_SWITCHES = ("calibrate", "tune", "trust_target", "dayfirst", "header")
 
 verbose = click.option(
     "-v",

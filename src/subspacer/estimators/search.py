@@ -6,7 +6,6 @@ import warnings
 from typing import Any, Self
 
 from subspacer.estimators.base import Classifier, Predictor, Regressor
-from subspacer.search.snapshot import in_memory
 from subspacer.settings import FOR_FILES, Settings, make_settings
 from subspacer.study.folder import ROOT
 from subspacer.study.parameters import guarded, plain_parameters
@@ -69,7 +68,7 @@ class _Search(Predictor):
         self.signature_, self.panel_ = self.summary_["signature"], self.summary_["panel"]
         self.panel_estimator_, self.held_out_ = run.panel_model, run.held_out_predictions
         self.feature_table_ = run.features
-        self.study_ = in_memory(run.optuna_study) if settings.name else run.optuna_study
+        self.study_ = run.optuna_study()
         for note in self.summary_["notes"]:
             warnings.warn(note, stacklevel=2)
         return self

@@ -1,14 +1,18 @@
 """What the search knows so far, in the form that proposing needs."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from bisect import insort
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
 
+from subspacer.catalogue import Size
 from subspacer.design import Design, Member, Spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.subsets import ranking_spec
 from subspacer.records import Trial
 from subspacer.search.space import Params
+from subspacer.voting import VOTINGS
 
 
 @dataclass(frozen=True)
@@ -25,14 +29,46 @@ def shortfall(score: float, best: float) -> float:
     return (best - score) / max(-best if best <= 0 else abs(1 - best), 0.02 * (best > 0), 1e-100)
 
 
+@dataclass
+class Tally:
+    """What the trials that were asked for have covered, and their expected seconds by origin.
+
+    `values` counts each (parameter, value), and `in_ensembles` the same among the ensembles.
+    `others` counts the trials that are no comparisons.
+    """
+
+    ensembles: int = 0
+    others: int = 0
+    last_origin: str = ""
+    values: Counter[tuple[str, Any]] = field(default_factory=Counter)
+    in_ensembles: Counter[tuple[str, Any]] = field(default_factory=Counter)
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def add(self, trial: Trial, seconds: float) -> None:
+        self.last_origin = trial.origin
+        self.others += trial.origin != "comparison"
+        self.seconds[trial.origin] += seconds
+        self.values.update(trial.params.items())
+        if is_ensemble(trial):
+            self.ensembles += 1
+            self.in_ensembles.update(trial.params.items())
+
+
+def is_ensemble(trial: Trial) -> bool:
+    return len(trial.design.members) >= 3
+
+
 class SearchHistory:
+    """`scored` has the complete trials that the space can describe, the best first."""
+
     def __init__(self, validator: CrossValidator, costs: Costs) -> None:
         self.validator, self.costs = validator, costs
         self.designs: set[Design] = set()
         self.entries: dict[Member, ScoredMember] = {}
         self.spent: defaultdict[str, float] = defaultdict(float)
         self.failures: defaultdict[str, int] = defaultdict(int)
-        self.best: Trial | None = None
+        self.asked = Tally()
+        self.scored: list[Trial] = []
         self.results = 0
         self._asked: set[Member] = set()
         self._rankings: set[Spec | None] = {None}
@@ -47,6 +83,13 @@ class SearchHistory:
         fitting = sum(self.costs.member(member, self._rows) for member in new)
         return (fitting + sum(ranking)) * len(self.validator.folds)
 
+    def scoring_seconds(self, trial: Trial) -> float:
+        """Seconds for learning its voting in every fold."""
+        validator, voting = self.validator, trial.design.voting
+        rows = len(validator.y) // (validator.folds[-1].repeat + 1)
+        size = Size(rows, len(trial.design.members), validator.target.fits_per_model)
+        return VOTINGS[voting.name].seconds(size, voting) * (len(validator.folds) + 1)
+
     def refit_seconds(self, members: list[Member]) -> float:
         """Core seconds for the final fit of these members."""
         rows = len(self.validator.whole.train)
@@ -56,11 +99,13 @@ class SearchHistory:
 
     def note_asked(self, trial: Trial) -> None:
         self.designs.add(design := trial.design)
+        self.asked.add(trial, self.seconds(trial) + self.scoring_seconds(trial))
         for member in design.members:
             if member not in self._asked:
                 self._asked.add(member)
                 self._rankings.add(ranking_spec(self.validator.problem, member))
-                self.spent[member.model.name] += self.costs.member(member, self._rows)
+                if trial.origin != "comparison":  # Those do not try to improve on their model.
+                    self.spent[member.model.name] += self.costs.member(member, self._rows)
 
     def note_result(self, trial: Trial) -> None:
         self.results += 1
@@ -69,8 +114,8 @@ class SearchHistory:
                 self.failures[model.name] += 1
         if trial.score is None:
             return
-        if self.best is None or trial.score > (self.best.score or 0):
-            self.best = trial
+        if trial.params and trial.origin != "pool":
+            insort(self.scored, trial, key=lambda other: -(other.score or 0))
         for chosen in trial.members:
             if chosen.score is not None and chosen.member not in self.entries:
                 self.entries[chosen.member] = ScoredMember(

@@ -13,7 +13,7 @@ def neighbour(space: Space, history: SearchHistory, random: np.random.Generator)
     if not (families := history.families()):
         return None
     best = max(entries[0].score for entries in families.values())
-    usual = np.mean([history.spent[name] for name in families])
+    usual = np.mean([history.spent[name] for name in families]) + 1e-9
     merit = np.array(
         [
             (np.exp(-shortfall(entries[0].score, best) / TOLERANCE) + 0.02)
@@ -37,11 +37,11 @@ def leaner(space: Space, history: SearchHistory, random: np.random.Generator) ->
     if not entry or not entry.params or not (params := space.alone(entry.member, entry.params)):
         return None
     k = space.nearest("k_high", params["k_high"] ** random.uniform(0.2, 0.95))
-    selector = _some_selector(space, random)
+    selector = some_selector(space, random)
     return space.single(selector, k, params["model"], params)
 
 
-def _some_selector(space: Space, random: np.random.Generator) -> str:
+def some_selector(space: Space, random: np.random.Generator) -> str:
     """The first three are the ones that usually do best."""
     among = space.selectors[:3] if random.random() < 0.7 else space.selectors
     return among[random.integers(len(among))]
@@ -58,7 +58,7 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
     chances = np.array(list(odds.values()))
     name, params = list(odds)[random.choice(len(odds), p=chances / chances.sum())], dict(params)
     if name == "selector":
-        selector = _some_selector(space, random)
+        selector = some_selector(space, random)
         name = "k_high" if params["k_high"] >= width else ""
     elif name == "model":
         model, name = str(random.choice(space.choices["model"])), ""

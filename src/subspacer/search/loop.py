@@ -1,11 +1,12 @@
 """The search: ask for designs, keep the workers busy, and hand on each finished trial."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from subspacer.budget import RACED_SECONDS, Allowance, Deadline, SearchLimits
+from subspacer.budget import RACED_SECONDS, USUAL_TRIAL, Allowance, Deadline, SearchLimits
 from subspacer.design import Design
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.ensembles import evaluate
@@ -14,39 +15,17 @@ from subspacer.engine.subsets import ranking_spec
 from subspacer.errors import FailureKind, describe, failure_kind
 from subspacer.records import State, Trial
 from subspacer.search import choice
+from subspacer.search.asking import Asker
+from subspacer.search.config import SearchConfig
 from subspacer.search.history import SearchHistory
 from subspacer.search.pooling import likely_members, pool_count, pool_designs
-from subspacer.search.proposer import Proposer
-from subspacer.search.racing import race_against
-from subspacer.search.space import Space
 
 # In a study by trial count, trial n is proposed from the results up to n - IN_FLIGHT and no
 # others, however many have come in. So the number of workers cannot change the outcome.
 IN_FLIGHT = 8
 MOST_FAILURES_IN_A_ROW = 30
-# For the searches that test the main one. Gains flatten early, so longer ones would tell no more.
-INNER_FOLDS, MOST_INNER_TRIALS = 3, 36
-
-
-@dataclass(frozen=True)
-class SearchConfig:
-    """What to search. `core_seconds` is the budget, or a nominal one for a study by count.
-
-    `own_folds` says that the folds are the user's own.
-    """
-
-    space: Space
-    fixed: tuple[Design, ...]
-    n_trials: int | None
-    core_seconds: float
-    timed: bool
-    own_folds: bool = False
-
-    def shortened(self, core_seconds: float) -> "SearchConfig":
-        """For an inner search, which has at most this long."""
-        most = max(MOST_INNER_TRIALS, len(self.fixed))
-        trials, seconds = min(self.n_trials or most, most), min(core_seconds, self.core_seconds)
-        return replace(self, n_trials=trials, core_seconds=seconds)
+UNRACED = ("fixed", "comparison", "pool")  # These are wanted for their scores, good or bad.
+REPORT_SECONDS = 0.3  # Trials that fit nothing are handed on in batches of about this long.
 
 
 class Search:
@@ -58,29 +37,37 @@ class Search:
         validator: CrossValidator,
         runner: Runner,
         trials: Sequence[Trial] = (),
-        on_trial: Callable[[Trial], None] = lambda trial: None,
+        on_trials: Callable[[list[Trial]], None] = lambda trials: None,
     ) -> None:
-        self.config, self.validator, self.runner, self.on_trial = (
-            config,
-            validator,
-            runner,
-            on_trial,
+        self.config, self.validator, self.runner = config, validator, runner
+        self._on_trials, self._reported, self._reported_at = (
+            on_trials,
+            len(trials),
+            time.monotonic(),
         )
+        self._top_score = choice.top_score(trials)
         self.trials = list(trials)
         self.history = SearchHistory(validator, runner.costs)
-        self._proposer = Proposer(config.space, self.history)
+        self._asker = Asker(config, self.history, len(trials))
         self._running: list[tuple[Trial, PlanHandle[Trial]]] = []
         self.likely_refit_seconds, self._resumed_at = 0.0, len(trials)
         self._unasked = self._pending_designs()
+        # Our sampler's draws depend on the trial's number alone. Others have a state to restore.
+        replays = config.sampler is not None and not config.timed and not self.finished
         for trial in trials:
+            if replays:
+                self._absorb(trial.number - IN_FLIGHT + 1)
+                self._asker.replay(trial, Allowance(USUAL_TRIAL * config.core_seconds))
+            elif not self.finished:
+                self._asker.enter(trial)
             self.history.note_asked(trial)
 
     @property
     def _explored(self) -> float:
         """How many trials come before the pooling ones."""
         total, fixed = self.config.n_trials, len(self.config.fixed)
-        if total is None:
-            return np.inf
+        if total is None or self.config.sampler is not None:
+            return total or np.inf
         return total - min(pool_count(self.validator.problem), max(total - fixed, 0) // 5)
 
     def _pending_designs(self) -> list[Design]:
@@ -105,14 +92,21 @@ class Search:
 
     @property
     def has_result(self) -> bool:
-        return any(trial.score is not None for trial in self.trials)
+        return self._top_score is not None
 
     def explore(self, limits: SearchLimits, pause: Deadline | None = None) -> None:
         """Run trials until the count or the deadline, which may move as the search learns.
 
         From `pause` on, nothing new starts. Until a trial has a score, none is cut short.
         """
-        deadline, refit_seconds = limits.end, limits.refit_seconds
+        try:
+            self._explore(limits.end, limits.refit_seconds, pause)
+        finally:
+            self._report()
+
+    def _explore(
+        self, deadline: Callable[[], Deadline], refit_seconds: float, pause: Deadline | None
+    ) -> None:
         while True:
             now = deadline() if self.has_result else Deadline()
             # Past the deadline a first result is still awaited, but only for two tries.
@@ -132,7 +126,8 @@ class Search:
 
     def pool(self, deadline: Deadline, refit_seconds: float) -> None:
         """Run the pooling trials."""
-        if self._unasked:  # They would take the places of designs that the user asked for.
+        # They would take the places of designs that the user, or the user's sampler, asked for.
+        if self._unasked or self.config.sampler is not None:
             return
         total = self.config.n_trials
         first = int(min(self._explored, len(self.trials)))
@@ -145,9 +140,10 @@ class Search:
             if (place := len(self.trials) - first) < len(designs):
                 self._start(Trial(designs[place], "pool"))
             else:
-                self._start(self._proposer.any_design(len(self.trials)))
+                self._start(self._asker.any_design(len(self.trials)))
             while self._running:
                 self._wait(deadline)
+            self._report()
 
     def _gave_up(self) -> bool:
         return len(self.trials) - self._resumed_at >= MOST_FAILURES_IN_A_ROW and not self.has_result
@@ -161,9 +157,11 @@ class Search:
         return self.runner.backlog <= workers - (workers == 1) and len(self._running) < 2 * workers
 
     def _absorb(self, count: int) -> None:
-        for trial in (fresh := self.trials[self.history.results : max(count, 0)]):
-            self._proposer.note_result(trial)
-        if self.config.timed and fresh:
+        known = len(self.history.entries)
+        for trial in self.trials[self.history.results : max(count, 0)]:
+            self.history.note_result(trial)
+            self._asker.tell(trial)
+        if self.config.timed and len(self.history.entries) > known:
             seconds = [
                 self.history.refit_seconds([member]) for member in likely_members(self.history)
             ]
@@ -179,28 +177,30 @@ class Search:
         self._absorb(len(self.trials) if config.timed else number - IN_FLIGHT + 1)
         workers = self.runner.workers.count
         allowance = Allowance.until(deadline, config.core_seconds, workers, refit_seconds)
-        trial = self._proposer.propose(number, allowance)
-        if trial is None and not (config.timed and self.has_result):
-            trial = self._proposer.any_design(number)
+        trial = self._asker.ask(number, allowance)
+        may_end = self.has_result if config.timed else self._asker.exhausted
+        if trial is None and not may_end:
+            trial = self._asker.any_design(number)
         if trial:
             self._start(trial)
         return trial is not None
 
     def _start(self, trial: Trial) -> None:
-        leader, costly = self.history.best, self.history.seconds(trial) > RACED_SECONDS
-        raced = costly and trial.origin not in ("fixed", "pool") and len(self.validator.folds) > 2
-        race = race_against(leader) if leader and raced else None
+        costly = self.history.seconds(trial) > RACED_SECONDS
+        raced = costly and trial.origin not in UNRACED and len(self.validator.folds) > 2
+        race = self._asker.race(trial) if raced else None
         self.history.note_asked(trial)
         self._running.append((trial, self.runner.start(evaluate(self.validator, trial, race))))
 
     def _wait(self, deadline: Deadline) -> None:
         if not self._collect() and self._running:
+            self._report()
             if not self.runner.step(deadline):
                 self.runner.abandon()
             self._collect()
 
     def _collect(self) -> bool:
-        """Hand on the finished trials; in a study by count, strictly in the order asked."""
+        """Take in the finished trials; in a study by count, strictly in the order asked."""
         before = len(self.trials)
         for trial, handle in list(self._running):
             if not handle.done:
@@ -213,10 +213,23 @@ class Search:
                 state: State = "pruned" if failure is FailureKind.OUT_OF_TIME else "failed"
                 trial = replace(trial, state=state, reason=describe(handle.error), failure=failure)
             trial = replace(handle.value or trial, number=len(self.trials), seconds=handle.seconds)
-            trial = choice.with_selection_score(trial, choice.top_score(self.trials))
-            self.trials.append(trial)
-            self.on_trial(trial)
+            self._add(trial)
+        if time.monotonic() > self._reported_at + REPORT_SECONDS:
+            self._report()
         return len(self.trials) > before
+
+    def _add(self, trial: Trial) -> None:
+        if trial.origin == "pool" and trial.combiner:
+            trial = replace(trial, params=self.config.space.of_pool(trial))
+        self.trials.append(trial := choice.with_selection_score(trial, self._top_score))
+        if (value := trial.selection_score) is not None:
+            self._top_score = value if self._top_score is None else max(self._top_score, value)
+
+    def _report(self) -> None:
+        new, self._reported = self.trials[self._reported :], len(self.trials)
+        self._reported_at = time.monotonic()
+        if new:
+            self._on_trials(new)
 
 
 def run_search(search: Search, limits: SearchLimits) -> Trial:

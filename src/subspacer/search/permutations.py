@@ -12,7 +12,8 @@ from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.jobs import Job
 from subspacer.engine.runner import Plan, Runner, finished, inline_runner
-from subspacer.search.loop import INNER_FOLDS, Search, SearchConfig, run_search
+from subspacer.search.config import INNER_FOLDS, SearchConfig
+from subspacer.search.loop import Search, run_search
 
 
 def p_value(
@@ -41,7 +42,7 @@ class _Rerun(Job):
     number: int
 
     def compute(self, worker: FoldWorker) -> float:
-        problem, config = worker.problem, self.config
+        problem, config = worker.problem, self.config.shortened(self.config.core_seconds)
         limits = SearchLimits.for_seconds(config.core_seconds if config.timed else np.inf)
         if self.number:
             random = np.random.default_rng([problem.seed, self.number])

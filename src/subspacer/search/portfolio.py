@@ -135,8 +135,7 @@ def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Par
     chosen = allowed(parse_spec(selector).name, space.selectors) or space.selectors[0]
     params = space.single(chosen, max(ks), family, options)
     if ks[0] != ks[1]:
-        params["k_low"] = space.nearest("k_low", ks[0])
-        params["spacing"] = space.nearest("spacing", "geometric")
+        return space.tidy(params | {"k_low": ks[0], "spacing": "geometric"})
     return params
 
 
@@ -150,8 +149,5 @@ def _unrepresented(space: Space, first: list[Params], width: int) -> list[Params
         if parse_spec(model).name == "tree":  # Weak alone: it takes many, and different ones.
             spacing = space.nearest("spacing", "contiguous" if width <= MOST_KS else "geometric")
             many = {"k_low": space.choices["k_low"][0], "spacing": spacing}
-            for selector in space.selectors[:3]:
-                alone = space.single(selector, alone["k_high"], model, {}) | alone | many
-                many[f"use:{selector}"] = True
-            openings.append(alone | many)
+            openings.append(space.tidy(alone | many | space.using(space.selectors[:3])))
     return openings

@@ -1,63 +1,92 @@
-"""Optuna's TPE sampler over the space."""
+"""Who proposes the trials: our own Optuna sampler, or any other."""
 
+import importlib.util
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
-from optuna.trial import TrialState, create_trial
+from optuna import samplers
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial
 
-from subspacer.records import Trial
-from subspacer.search.space import Params, Space
+from subspacer.errors import UserError
+from subspacer.search.space import Params
+
+# Optuna's, by the names that `sampler` takes, with the package that each needs.
+_NAMED = {
+    "tpe": ("TPESampler", "optuna"),
+    "random": ("RandomSampler", "optuna"),
+    "qmc": ("QMCSampler", "optuna"),
+    "nsga2": ("NSGAIISampler", "optuna"),
+    "gp": ("GPSampler", "torch"),
+}
+Propose = Callable[[optuna.Study, FrozenTrial], Params | None]
 
 
-class Sampler:
-    """Works on a scratch study of positions on the ladders, so that TPE knows what is near what.
+class NothingToPropose(Exception):
+    """Every design that the sampler came up with has been tried, or would take too long."""
 
-    Sampler state is not stored. Each draw is seeded afresh, which makes a resumed study equal
-    to an undisturbed one.
+
+class SubspaceSampler(samplers.BaseSampler):
+    """Proposes a whole design at once, by `propose`. Without that, it samples as TPE does.
+
+    A search gives it a `Proposer`, which knows what is cached and what each fit costs.
     """
 
-    def __init__(self, space: Space) -> None:
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self.space = space
-        self._study = optuna.create_study(direction="maximize")
-        self._distributions = {name: _positions(v) for name, v in space.choices.items()}
+    def __init__(self, seed: int = 0, propose: Propose | None = None) -> None:
+        self._tpe, self._propose = samplers.TPESampler(seed=seed), propose
+        self._proposal: Params = {}
+        self._number = -1
 
-    def tell(self, trial: Trial) -> None:
-        if not trial.params:
-            return
-        positions = {n: list(self.space.choices[n]).index(v) for n, v in trial.params.items()}
-        self._study.add_trial(
-            create_trial(
-                state=TrialState.PRUNED if trial.score is None else TrialState.COMPLETE,
-                value=trial.score,
-                params=positions,
-                distributions={name: self._distributions[name] for name in positions},
-            )
-        )
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return {}  # Which parameters a design has is known only once it is proposed.
 
-    def draw(self, seed: int, *, at_random: bool = False) -> Params:
-        self._study.sampler = (
-            optuna.samplers.RandomSampler(seed)
-            if at_random
-            else optuna.samplers.TPESampler(seed=seed, constant_liar=False, n_startup_trials=6)
-        )
-        asked = self._study.ask()
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        return {}
 
-        def suggest(name: str) -> Any:
-            values, distribution = self.space.choices[name], self._distributions[name]
-            if isinstance(distribution, IntDistribution):
-                return values[asked.suggest_int(name, 0, distribution.high)]
-            return values[asked.suggest_categorical(name, range(len(values)))]
-
-        params = {name: suggest(name) for name in self.space.core}
-        for role, method in self.space.methods(params):
-            params |= {name: suggest(name) for name in self.space.options(role, method)}
-        self._study.tell(asked, state=TrialState.FAIL)  # TPE passes over failed trials.
-        return params
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        if self._propose is None:
+            return self._tpe.sample_independent(study, trial, param_name, param_distribution)
+        if trial.number != self._number:
+            if (proposal := self._propose(study, trial)) is None:
+                raise NothingToPropose
+            self._number, self._proposal = trial.number, proposal
+        return self._proposal[param_name]
 
 
-def _positions(values: Any) -> BaseDistribution:
-    if isinstance(values[-1], str | bool):
-        return CategoricalDistribution(range(len(values)))
-    return IntDistribution(0, len(values) - 1)
+def from_list(designs: Iterator[Params]) -> SubspaceSampler:
+    return SubspaceSampler(propose=lambda study, trial: next(designs, None))
+
+
+def optunas(name: str, seed: int) -> samplers.BaseSampler:
+    kind, package = _NAMED[name]
+    if importlib.util.find_spec(package) is None:
+        raise UserError(f"The sampler {name} needs the package {package}. Install it.")
+    with warnings.catch_warnings(action="ignore"):  # Some are marked as experimental.
+        return getattr(samplers, kind)(seed=seed % 2**31)
+
+
+def tpe_values(
+    study: optuna.Study, trial: FrozenTrial, seed: int
+) -> Callable[[str, BaseDistribution], Any]:
+    """One draw of TPE's. It is seeded afresh, so that a resumed study draws the same."""
+    tpe = samplers.TPESampler(seed=seed, constant_liar=False, n_startup_trials=6)
+    joint = tpe.sample_relative(study, trial, tpe.infer_relative_search_space(study, trial))
+
+    def value_of(name: str, distribution: BaseDistribution) -> Any:
+        if name in joint:
+            return joint[name]
+        return tpe.sample_independent(study, trial, name, distribution)
+
+    return value_of

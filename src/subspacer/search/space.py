@@ -1,27 +1,25 @@
 """The search space: named choices, and the design that one set of choices stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from subspacer.budget import FIRST_SELECTOR, OTHER_SELECTOR
-from subspacer.catalogue import Catalogue, Method
-from subspacer.design import Design, Member, Spacing, Spec, k_values, parse_spec
-from subspacer.engine.costs import Costs
-from subspacer.engine.problem import Problem, as_spec
+from subspacer.catalogue import Catalogue
+from subspacer.design import Design, Member, Spec, k_values, parse_spec
 from subspacer.models import MODELS
+from subspacer.records import Trial
 from subspacer.selectors import SELECTORS
-from subspacer.selectors.wrappers import QUICK_RFE
-from subspacer.settings import Settings
-from subspacer.voting import VOTINGS
 
 Params = dict[str, Any]
 MOST_KS = 32
 ALONE = "none"
-FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE, "stepwise")
+POOLED = "pooled"  # The spacing of a pool, whose k values follow no rule.
+# The options that are always searched, and that have settings of their own.
+PENALTIES = {("lasso", "alpha"): "lasso_alpha", ("svc", "C"): "svc_c", ("l1_svc", "C"): "svc_c"}
 
 
 class Option(NamedTuple):
@@ -44,8 +42,9 @@ class Option(NamedTuple):
 class Space:
     """`choices` holds each parameter's values. It is plain JSON, frozen with the study.
 
-    Parameters are `use:<selector>`, `k_low`, `k_high`, `spacing`, `stride`, `voting`, `model`,
-    `second_model`, and `model:<model>:<option>` or `selector:<selector>:<option>`.
+    Every trial has the parameters `use:<selector>`, `k_low`, `k_high`, `spacing`, `voting`, `model`
+    and `second_model`. Where they apply it also has `stride`, and
+    `model:<model>:<option>` or `selector:<selector>:<option>`.
     """
 
     choices: Mapping[str, Sequence[Any]]
@@ -63,10 +62,41 @@ class Space:
     @cached_property
     def core(self) -> list[str]:
         """The parameters that every trial has."""
-        return [name for name in self.choices if name not in self.tuned]
+        return [name for name in self.choices if name not in self.tuned and name != "stride"]
 
     def options(self, role: str, method: str) -> list[str]:
-        return [name for name, option in self.tuned.items() if option[:2] == (role, method)]
+        return self._options.get((role, method), [])
+
+    @cached_property
+    def _options(self) -> dict[tuple[str, str], list[str]]:
+        found: dict[tuple[str, str], list[str]] = {}
+        for name, option in self.tuned.items():
+            found.setdefault(option[:2], []).append(name)
+        return found
+
+    def conditional(self, params: Params) -> list[str]:
+        """The further parameters that these core ones call for."""
+        options = (name for method in self.methods(params) for name in self.options(*method))
+        return ["stride"] * (params["spacing"] == "stride") + [*options]
+
+    def tidy(self, params: Params) -> Params:
+        """The one way to write the design: on the ladders, and with no parameter that is unused.
+
+        A missing option gets its usual value.
+        """
+        core = {name: self.nearest(name, params[name]) for name in self.core}
+        low, high = sorted([core["k_low"], core["k_high"]])
+        if core["spacing"] == "fixed":
+            low = high = core["k_high"]
+        chosen = self.methods(core)
+        core |= {f"use:{name}": ("selector", name) in chosen for name in self.selectors}
+        core |= {"k_low": low, "k_high": high}
+        if core["second_model"] == core["model"]:
+            core["second_model"] = ALONE
+        return core | {
+            name: self.nearest(name, params[name] if name in params else self._usual(name))
+            for name in self.conditional(core)
+        }
 
     def methods(self, params: Params) -> list[tuple[str, str]]:
         """The selectors and models that the core parameters call for, each with its role."""
@@ -75,29 +105,30 @@ class Space:
         return [("selector", s) for s in selectors] + [("model", m) for m in models if m != ALONE]
 
     def design(self, params: Params) -> Design:
+        """`params` are tidy."""
         specs: dict[str, list[Spec]] = {"selector": [], "model": []}
         for role, method in self.methods(params):
             chosen = {self.tuned[n].option: params.get(n) for n in self.options(role, method)}
             # Leaving out what is off keeps one spelling, and so one cache key, per model.
             options = {key: value for key, value in chosen.items() if value and value != "standard"}
             specs[role].append(parse_spec(method).with_defaults(**options))
-        low, high = sorted([params["k_low"], params["k_high"]])
-        if params["spacing"] == "fixed":
-            high = params["k_high"]
-        ks = k_values(low, high, params["spacing"], params["stride"])[-MOST_KS:]
+        ks = k_values(params["k_low"], params["k_high"], params["spacing"], params.get("stride", 2))
+        ks = ks[-MOST_KS:]
         return Design.grid(specs["selector"], ks, specs["model"], parse_spec(params["voting"]))
 
     def nearest(self, name: str, value: Any) -> Any:
         values = self.choices[name]
-        numbers = [v for v in values if not isinstance(v, str | bool)]
         if value in values:
-            return values[list(values).index(value)]
+            return values[values.index(value)]
+        numbers = [v for v in values if not isinstance(v, str | bool)]
         if isinstance(value, str | bool) or not numbers:
             return values[0]
         return min(numbers, key=lambda number: abs(np.log((number + 1e-9) / (value + 1e-9))))
 
     def _usual(self, name: str) -> Any:
         """The method's own default where the ladder has it; else off, or else the middle rung."""
+        if name not in self.tuned:
+            return self.choices[name][0]
         role, notation, option = self.tuned[name]
         method = parse_spec(notation).name
         catalogue: Catalogue[Any] = MODELS if role == "model" else SELECTORS
@@ -113,111 +144,46 @@ class Space:
 
     def single(self, selector: str, k: int, model: str, options: Params) -> Params:
         """The parameters for one member alone. `options` are by parameter name."""
-        core = {"k_low": k, "k_high": k, "spacing": "fixed", "stride": 2, "voting": "soft"}
+        core = {"k_low": k, "k_high": k, "spacing": "fixed", "voting": "soft"}
         core |= {"model": model, "second_model": ALONE}
-        core |= {f"use:{name}": name == selector for name in self.selectors}
-        wanted = [*self.options("model", model), *self.options("selector", selector)]
-        chosen = core | {name: options.get(name, self._usual(name)) for name in wanted}
-        return {name: self.nearest(name, value) for name, value in chosen.items()}
+        return self.tidy(options | core | self.using([selector]))
+
+    def using(self, selectors: Collection[str | None]) -> Params:
+        return {f"use:{name}": name in selectors for name in self.selectors}
 
     def alone(self, member: Member, params: Params) -> Params | None:
         """The parameters for one member of the design that `params` stand for."""
-
-        def named(role: str, spec: Spec) -> str | None:
-            used = (parse_spec(name) for kind, name in self.methods(params) if kind == role)
-            fits = (s for s in used if s.name == spec.name and set(s.options) <= set(spec.options))
-            return next(map(str, fits), None)
-
-        selector, model = named("selector", member.selector), named("model", member.model)
+        used = self.methods(params)
+        selector, model = (
+            _written_as(getattr(member, role), [name for kind, name in used if kind == role])
+            for role in ("selector", "model")
+        )
         if selector and model and isinstance(member.k, int):
             return self.single(selector, member.k, model, params)
         return None
 
-
-def make_space(
-    problem: Problem, settings: Settings, rows: int, folds: int, core_seconds: float
-) -> Space:
-    """What the settings name; else all that suits the task and can be afforded."""
-    target, costs = problem.table.target, Costs(problem, learn=False)
-
-    def named(given: Sequence[Any] | None) -> list[Spec]:
-        return list(dict.fromkeys(as_spec(method, {}, problem.naming) for method in given or ()))
-
-    def suitable(catalogue: Catalogue[Any]) -> list[Spec]:
-        return [Spec(name) for name in catalogue if not catalogue[name].objection(target)]
-
-    rest = [spec for spec in suitable(SELECTORS) if spec.name not in ("rfe", "chain")]
-    selectors = named(settings.selectors) or [
-        spec
-        for spec in dict.fromkeys([*map(parse_spec, FIRST_SELECTORS), *rest])
-        if spec.name == "anova"
-        or costs.selector(spec, rows) * folds
-        < core_seconds * (FIRST_SELECTOR if str(spec) in FIRST_SELECTORS else OTHER_SELECTOR)
-    ]
-    total = len(problem.table.y)
-    models = named(settings.models) or [
-        m for m in suitable(MODELS) if total <= MODELS[m.name].most_rows
-    ]
-    votings = named(settings.voting) or suitable(VOTINGS)
-    for voting in votings:
-        problem.check(Design.grid(selectors, [1], models, voting))
-    ks = _k_ladder(problem, settings)
-    choices: dict[str, Sequence[Any]] = {
-        **{f"use:{s}": (False, True) if len(selectors) > 1 else (True,) for s in selectors},
-        "k_low": ks,
-        "k_high": ks,
-        "spacing": settings.spacing or get_args(Spacing),
-        "stride": (2, 3, 5),
-        "voting": [*map(str, votings)],
-        "model": [*map(str, models)],
-        "second_model": [ALONE, *map(str, models if len(models) > 1 else [])],
-    }
-    for role, specs in (("selector", selectors), ("model", models)):
-        for spec in specs:
-            method = problem.model(spec) if role == "model" else problem.selector(spec)
-            ladders = _ladders(problem, settings, method, spec)
-            if role == "model":
-                ladders |= _shared_ladders(problem, spec)
-            open_options = (option for option in ladders if spec.get(option) is None)
-            choices |= {
-                str(Option(role, str(spec), option)): ladders[option] for option in open_options
-            }
-    return Space({name: list(values) for name, values in choices.items()})
+    def of_pool(self, trial: Trial) -> Params:
+        """Core parameters that describe the members in use. The models are the two heaviest."""
+        assert trial.combiner
+        members = [chosen.member for chosen in trial.members]
+        weights = defaultdict[str | None, float](float)
+        for member, weight in zip(members, trial.combiner.weights, strict=True):
+            weights[_written_as(member.model, self.choices["model"])] += weight
+        models = [*sorted(filter(None, weights), key=lambda name: -weights[name]), ALONE, ALONE]
+        ladder = self.choices["k_high"]
+        ks = [min(max(m.k, ladder[0]), ladder[-1]) for m in members if isinstance(m.k, int)]
+        return self.using([_written_as(m.selector, self.selectors) for m in members]) | {
+            "k_low": min(ks, default=ladder[-1]),
+            "k_high": max(ks, default=ladder[-1]),
+            "spacing": POOLED,
+            "voting": str(trial.design.voting),
+            "model": models[0],
+            "second_model": models[1],
+        }
 
 
-def _k_ladder(problem: Problem, settings: Settings) -> list[int]:
-    most = min(problem.width, problem.max_features or problem.width)
-    low, high = (min(k, most) for k in settings.k_range or (1, most))
-    if high - low < MOST_KS:
-        return list(range(low, high + 1))
-    rungs = [*range(1, 8), 10, 20, *(step * 2**power for power in range(2, 20) for step in (2, 3))]
-    return sorted({low, high, *(k for k in rungs if low < k < high)})
-
-
-def _ladders(problem: Problem, settings: Settings, method: Method, spec: Spec) -> dict[str, Any]:
-    ladders, table = dict(method.ladders), problem.table
-    if spec.name == "lasso":
-        unit = table.target.unit(table.y)
-        scaled = [float(f"{alpha * unit:.2g}") for alpha in ladders["alpha"]]
-        ladders["alpha"] = _between(settings.lasso_alpha) or scaled
-    if spec.name in ("svc", "l1_svc"):
-        ladders["C"] = _between(settings.svc_c) or ladders["C"]
-    return ladders
-
-
-def _between(bounds: tuple[float, float] | None) -> list[float]:
-    if bounds is None:
-        return []
-    steps = max(5, round(3 * np.log10(bounds[1] / bounds[0])))
-    inside = (float(f"{value:.2g}") for value in np.geomspace(*bounds, steps + 1))
-    return sorted({*bounds, *(value for value in inside if bounds[0] < value < bounds[1])})
-
-
-def _shared_ladders(problem: Problem, spec: Spec) -> dict[str, Any]:
-    table, model = problem.table, problem.model(spec)
-    ladders: dict[str, Any] = {}
-    if model.scale == "standard":
-        ladders["scale"] = ("standard", "robust")
-    if model.whitens and problem.width >= 10:
-        ladders["whiten"] = (0, *(n for n in (5, 8, 12, 16, 24, 40) if n <= problem.width))
-    return ladders | table.target.model_ladders(table.y)
+def _written_as(spec: Spec, among: Sequence[str]) -> str | None:
+    """The choice that gives this method once its open options are filled in."""
+    specs = sorted(map(parse_spec, among), key=lambda choice: -len(choice.options))
+    fits = (s for s in specs if s.name == spec.name and set(s.options) <= set(spec.options))
+    return next(map(str, fits), None)

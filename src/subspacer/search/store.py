@@ -1,33 +1,32 @@
 """The Optuna study, which is the record of what has been done.
 
-A trial is written once, in one transaction, when it has finished. So a kill leaves none half done.
+A trial is written once, whole, when it has finished. So a kill leaves none half done.
 """
 
 import logging
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 import optuna
 import sqlalchemy
-from optuna.distributions import CategoricalDistribution
-from optuna.trial import TrialState, create_trial
+from optuna.distributions import BaseDistribution
 
 from subspacer.errors import UserError, describe, redact
 from subspacer.files import NoSpaceError, create_once
 from subspacer.records import Trial
+from subspacer.search.bulk import BulkWriter
+from subspacer.search.snapshot import distributions_of, frozen
 from subspacer.search.space import Space
 
 logger = logging.getLogger(__name__)
 
-# How many trials may wait in memory. A server comes back by itself; a full disk seldom clears.
-MOST_UNSAVED, MOST_UNSAVED_ON_FULL_DISK = 20, 1
-_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+# How many writes in a row may fail. A server comes back by itself; a full disk seldom clears.
+MOST_REFUSALS, MOST_REFUSALS_OF_FULL_DISK = 20, 1
 _TROUBLE = (
     sqlalchemy.exc.SQLAlchemyError,
     optuna.exceptions.StorageInternalError,
@@ -123,12 +122,16 @@ def _advice(url: str, error: Exception) -> str:
 
 
 class Store:
-    """With no URL, the study lives in memory. Without `create`, opening it writes nothing."""
+    """With no URL, no trial is stored. Without `create`, opening it writes nothing."""
 
     def __init__(self, url: str | None, name: str, *, create: bool = True) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._url, self._unsaved = _encode_password(url or ""), list[optuna.trial.FrozenTrial]()
         self._claim: Any = None
+        self._name, self._refusals = name, 0
+        self._writer: BulkWriter | None = None
+        self._stored_kinds: dict[str, BaseDistribution] = {}
+        self._distributions: dict[str, BaseDistribution] = {}
         # The driver would print the rest of the password as a host.
         if re.search(r"://[^/]+@([^/]*|[^=]*)@", self._url):
             raise UserError("The `storage` URL has two @ signs. Write an @ in a password as %40.")
@@ -183,41 +186,33 @@ class Store:
         with _explained(self._url):
             self.study.set_user_attr(key, value)
 
-    def records(self) -> list[dict[str, Any]]:
-        """The trials as `Trial.to_json` gave them, in this release or an earlier one."""
-        stored = [trial.user_attrs for trial in self.study.get_trials(deepcopy=False)]
-        return [attrs["record"] for attrs in stored if "record" in attrs]
-
     def trials(self, load: Callable[[list[dict[str, Any]]], list[Trial]]) -> list[Trial]:
+        """`load` gets the records as `Trial.to_json` gave them, in this release or an earlier."""
         with self._reading():
-            return load(self.records())
+            stored = self.study.get_trials(deepcopy=False)
+            self._stored_kinds = {n: d for t in stored for n, d in t.distributions.items()}
+            return load([t.user_attrs["record"] for t in stored if "record" in t.user_attrs])
 
-    def add(self, trial: Trial, space: Space) -> None:
-        """If the database refuses, the trial is kept and goes in with the next one or `flush`."""
-        frozen = create_trial(
-            state=_STATES[trial.state],
-            value=trial.selection_score,
-            params=trial.params,
-            distributions={
-                name: CategoricalDistribution(space.choices[name]) for name in trial.params
-            },
-            user_attrs={"record": trial.to_json()},
-        )
-        frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds)
-        self._unsaved.append(frozen)
+    def add(self, trials: Sequence[Trial], space: Space) -> None:
+        """If the database refuses, they are kept and go in with the next ones or `flush`."""
+        # Optuna forbids a parameter to change its kind, so a study keeps those it began with.
+        self._distributions = self._distributions or distributions_of(space) | self._stored_kinds
+        self._unsaved += [frozen(trial, self._distributions) for trial in trials]
         try:
             self.flush()
         except UserError as error:
-            most = MOST_UNSAVED_ON_FULL_DISK if isinstance(error, NoSpaceError) else MOST_UNSAVED
-            if len(self._unsaved) > most:
+            self._refusals += 1
+            most = MOST_REFUSALS_OF_FULL_DISK if isinstance(error, NoSpaceError) else MOST_REFUSALS
+            if self._refusals > most:
                 raise
-            logger.warning("Trial %s is not saved yet.", trial.number, exc_info=True)
+            logger.warning("Trial %s is not saved yet.", trials[-1].number, exc_info=True)
 
     def flush(self) -> None:
         with _explained(self._url):
-            while self._unsaved:
-                self.study.add_trial(self._unsaved[0])
-                self._unsaved.pop(0)
+            if self._unsaved and self._storage:
+                self._writer = self._writer or BulkWriter(self._storage.engine, self._name)
+                self._writer.write(self._unsaved)
+        self._unsaved, self._refusals = [], 0
 
     def close(self) -> None:
         if self._claim is not None:

@@ -26,6 +26,7 @@ from subspacer.errors import UserError, redact, suggest
 from subspacer.settings import limits
 
 DEFAULT_SECONDS = 60.0
+SAMPLERS = ("tpe", "random", "grid", "gp", "qmc", "nsga2")
 # These may change between runs of one study. Every other setting defines the study.
 PER_RUN = (
     *("name", "data", "labels", "time_budget", "n_trials", "n_jobs", "fit_timeout"),
@@ -85,6 +86,14 @@ def _as_kinds(value: Any) -> Any:
 
 def _as_header(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() and int(value) else value
+
+
+def _as_sampler(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() in SAMPLERS:
+        return value.lower()
+    if value is None or (hasattr(value, "sample_independent") and not isinstance(value, type)):
+        return value
+    raise ValueError(f"give one of {', '.join(SAMPLERS)}, or in Python an Optuna sampler")
 
 
 Listed, Bounded = BeforeValidator(_as_list), BeforeValidator(_as_bounds)
@@ -210,6 +219,12 @@ class Settings(BaseModel):
     )
     lasso_alpha: Range | None = _setting("Bounds for Lasso's alpha, or one value: 1e-30 to 1e30.")
     svc_c: Range | None = _setting("Bounds for SVC's C, or one value: 1e-30 to 1e30.")
+    sampler: Annotated[Any, AfterValidator(_as_sampler)] = _setting(
+        f"Who proposes the trials, if not Subspacer's own sampler: {', '.join(SAMPLERS)}."
+    )
+    tune: bool | None = _setting(
+        "Whether every option of a method is searched, or only Lasso's alpha and SVC's C."
+    )
     designs: Designs | None = _setting(
         f"Fixed designs to evaluate: at most {limits.MOST_DESIGNS:,}, "
         f"with {limits.MOST_MEMBERS:,} members in all, "
@@ -256,9 +271,14 @@ class Settings(BaseModel):
         return self.random_state or 0
 
     @property
+    def sampler_name(self) -> str | None:
+        named = self.sampler is None or isinstance(self.sampler, str)
+        return self.sampler if named else type(self.sampler).__name__
+
+    @property
     def seconds(self) -> float | None:
-        """The time budget in force. Fixed designs without a budget just run to their end."""
-        open_ended = self.n_trials is None and not self.designs
+        """The time budget in force. Without one, fixed designs and a grid run to their end."""
+        open_ended = self.n_trials is None and not self.designs and self.sampler != "grid"
         return self.time_budget or (DEFAULT_SECONDS if open_ended else None)
 
 

@@ -29,7 +29,7 @@ from subspacer.errors import UserError, listing
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
 from subspacer.sampling import size_with_enough_rare_rows
-from subspacer.search.space import make_space
+from subspacer.search.ladders import make_space
 from subspacer.settings import FOR_FILES, PER_RUN, FixedDesign, Settings
 from subspacer.settings.limits import check_clipped_ks
 
@@ -122,6 +122,7 @@ def defining_settings(
         "positive_class": None if settings.positive_class is None else str(settings.positive_class),
         "designs": settings.designs
         and [digest(as_design(fixed, {}, naming)) for fixed in settings.designs],
+        "sampler": settings.sampler_name,
         "cv": own_folds and digest(*(fold.key for fold in own_folds)),
     }
     plain = settings.model_dump(

@@ -157,7 +157,7 @@ class StudyResult:
                 )
                 for trial in self._fixed
             ],
-            what_mattered=what_mattered(table, self.trials),
+            what_mattered=what_mattered(table, self.trials, definition.folds),
             ignored={column.name: column.reason for column in table.ignored},
             **evidence,
         )

@@ -31,7 +31,11 @@ from subspacer.engine.runner import Runner
 from subspacer.fingerprint import name_for
 from subspacer.progress import Progress
 from subspacer.records import Trial
-from subspacer.search.loop import Search, SearchConfig
+from subspacer.search.config import SearchConfig
+from subspacer.search.grid import full_grid
+from subspacer.search.loop import Search
+from subspacer.search.sampler import optunas
+from subspacer.search.snapshot import in_memory
 from subspacer.search.space import Space
 from subspacer.search.store import Store
 from subspacer.settings import Settings
@@ -59,7 +63,7 @@ class FinishedRun:
     panel_model: Any
     features: pd.DataFrame
     held_out_predictions: pd.DataFrame | None
-    optuna_study: Any
+    optuna_study: Callable[[], Any]
     folder: StudyFolder | None
 
 
@@ -79,6 +83,7 @@ def run_study(
     the input has passed its checks, and turns on the progress bar.
     """
     definition, problem, fixed, folds = _define(settings, table, root, cv)
+    config = _config(settings, Space(definition.space), fixed, own_folds=cv is not None)
     folder = StudyFolder(root.resolve(), definition.name) if root else None
     with ExitStack() as stack:
         enter = stack.enter_context
@@ -102,38 +107,38 @@ def run_study(
         )
         tracker = enter(tracking(folder, definition, settings, problem, trials)) if folder else None
         cache = enter(closing(Cache(folder.root / "cache" if folder else None, problem.key)))
-        n_trials, progress = max(settings.n_trials or 0, len(fixed)) or None, None
+        if space.choices != config.space.choices:  # It was frozen under another budget.
+            config = _config(settings, space, fixed, own_folds=cv is not None)
+        progress = None
         if announce:
             announce(definition, problem)
         if announce or show_progress:
-            progress = enter(closing(Progress(settings.seconds, n_trials, started)))
+            progress = enter(closing(Progress(settings.seconds, config.n_trials, started)))
             for trial in trials:
                 progress.on_trial(trial)
         stack.callback(workers.abandon)  # After an error, before MLflow is waited for.
 
-        def on_trial(trial: Trial) -> None:
-            ending = trial.reason or trial.score
-            logger.info(
-                "Trial %d %s (%s): %s", trial.number, trial.state, ending, trial.description
-            )
-            store.add(trial, space)
-            if tracker:
-                tracker.on_trials([trial])
-            if progress:
-                progress.on_trial(trial)
+        def on_trials(new: list[Trial]) -> None:
+            for trial in new:
+                ending, words = trial.reason or trial.score, trial.description
+                logger.info("Trial %d %s (%s): %s", trial.number, trial.state, ending, words)
+                if progress:
+                    progress.on_trial(trial)
+            if folder and tracker:
+                store.add(new, space)
+                tracker.on_trials(new)
 
         def on_stage(stage: str) -> None:
             logger.info("Stage: %s", stage)
             if progress:
                 progress.on_stage(stage)
 
-        timed, core_seconds = settings.seconds is not None, definitions.core_seconds(settings)
         search = Search(
-            SearchConfig(space, fixed, n_trials, core_seconds, timed, own_folds=cv is not None),
+            config,
             CrossValidator(problem, folds, Fold.whole(np.arange(len(problem.table.y)))),
-            Runner(problem, workers, cache, timed=timed),
+            Runner(problem, workers, cache, timed=config.timed),
             trials,
-            on_trial,
+            on_trials,
         )
         previous, held_out = (
             PreviousRun.load(store, folder),
@@ -158,7 +163,7 @@ def run_study(
             state.panel_model,
             state.features,
             state.held_out_predictions,
-            store.study,
+            partial(in_memory, definition.name, search.trials, space, config.sampler, problem.seed),
             folder,
         )
 
@@ -181,6 +186,20 @@ def _define(
     if given:
         return definition, problem, fixed, with_groups_whole(problem.table, given)
     return definition, problem, fixed, definitions.lay_out(definition, problem)
+
+
+def _config(
+    settings: Settings, space: Space, fixed: tuple[Design, ...], *, own_folds: bool
+) -> SearchConfig:
+    sampler, n_trials = settings.sampler, max(settings.n_trials or 0, len(fixed)) or None
+    grid = full_grid(space, settings.seed) if sampler == "grid" else []
+    if grid:
+        most = len(fixed) + len(grid)
+        n_trials = min(n_trials or most, most) if settings.n_trials else most
+    elif isinstance(sampler, str):
+        optunas(sampler, settings.seed)  # It raises if a package is missing.
+    timed, seconds = settings.seconds is not None, definitions.core_seconds(settings)
+    return SearchConfig(space, fixed, n_trials, seconds, timed, own_folds, sampler, grid)
 
 
 def _sources(settings: Settings) -> list[Path] | None:

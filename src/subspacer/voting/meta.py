@@ -9,7 +9,7 @@ from subspacer.targets.outputs import OutOfFold
 from subspacer.voting import VOTINGS
 
 
-@VOTINGS.add()
+@VOTINGS.add(seconds=lambda size, spec: 5e-3 + 3e-7 * size.cells * size.outputs**2)
 def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """Logistic or ridge regression on all the out-of-fold outputs."""
     X = np.hstack([*held.outputs, *([] if held.columns is None else [held.columns])])
@@ -35,7 +35,7 @@ def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = Fa
     )
 
 
-@VOTINGS.add()
+@VOTINGS.add(seconds=lambda size, spec: 5e-3 + 1e-7 * size.cells * size.outputs**2)
 def blending(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
     """The same meta-model, learned on one held-out part: the last fold."""
     return stacking(held.at(held.folds == held.folds.max()), alpha, passthrough)

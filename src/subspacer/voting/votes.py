@@ -36,7 +36,9 @@ def weighted(held: OutOfFold, weights: tuple[NonNegativeFloat, ...] = ()) -> Com
     return Combiner(tuple(((loss.min() / loss) ** 2).tolist()))
 
 
-@VOTINGS.add(calibrates_members=True)
+@VOTINGS.add(
+    calibrates_members=True, seconds=lambda size, spec: 3e-3 + 2e-7 * size.cells * size.outputs
+)
 def greedy(
     held: OutOfFold, steps: Count = 15, bags: Count = 30, share: Share = 0.35, most: Count = 30
 ) -> Combiner:

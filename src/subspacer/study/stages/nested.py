@@ -9,7 +9,8 @@ from subspacer.data.folds import Fold, make_folds
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.evidence.estimate import nested
 from subspacer.records import Trial
-from subspacer.search.loop import INNER_FOLDS, Search, run_search
+from subspacer.search.config import INNER_FOLDS
+from subspacer.search.loop import Search, run_search
 from subspacer.study.stages.estimate import record
 from subspacer.study.state import RunState
 

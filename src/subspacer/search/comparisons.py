@@ -1,0 +1,121 @@
+"""Trials that differ from an earlier one in a single choice.
+
+Most of their members are cached, so they cost little. They explore the design of the ensemble, and
+are what `effects.py` learns each choice's effect from.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from subspacer.design import parse_spec
+from subspacer.records import Trial
+from subspacer.search.history import SearchHistory, is_ensemble
+from subspacer.search.local import some_selector
+from subspacer.search.space import ALONE, PENALTIES, Params, Space
+
+RUNS_PER_VALUE, VALUES_PER_PENALTY = 4, 5
+# A first ensemble gets every k of a range, so that each spacing of that range is then free.
+SWEPT_KS, HIGHEST_SWEPT_K = 12, 32
+MOST_SELECTORS, TRIES = 4, 40
+_ODDS = {"spacing": 3, "voting": 2, "k": 3, "selectors": 3, "model": 0.7, "penalty": 1, "new": 0.2}
+
+
+class Comparisons:
+    """Each method yields candidates, the most wanted first. Many are tried or too costly."""
+
+    def __init__(self, space: Space, history: SearchHistory, random: np.random.Generator) -> None:
+        self.space, self.history, self.random = space, history, random
+        self._ensembles = [trial for trial in history.scored if is_ensemble(trial)]
+
+    def of_ensembles(self) -> Iterator[Params]:
+        """First what has hardly run, and then any change to a good ensemble."""
+        counts, choices = self.history.asked.in_ensembles, self.space.choices
+        if not counts["spacing", self.space.nearest("spacing", "contiguous")]:
+            yield from self._sweeps()
+        for name in ("spacing", "voting"):
+            for value in choices[name]:
+                ran = (self.history.asked.values if value == "fixed" else counts)[name, value]
+                if ran < RUNS_PER_VALUE:
+                    yield from (self._with(t, {name: value}) for t in self._ensembles[:TRIES])
+        odds = np.array(list(_ODDS.values()))
+        for kind in self.random.choice(list(_ODDS), TRIES, p=odds / odds.sum()):
+            if kind == "new" or not self._ensembles:
+                yield from self._sweeps(skip=self.random.geometric(0.4) - 1, count=1)
+            else:
+                base = self._ensembles[(self.random.geometric(0.1) - 1) % len(self._ensembles)]
+                yield self._with(base, self._change(base.params, kind))
+
+    def of_penalties(self) -> Iterator[Params]:
+        """The best trial with a Lasso or an SVC, at another strength, until five have run."""
+        for setting in dict.fromkeys(PENALTIES.values()):
+            names = [name for name in self.space.tuned if self._setting(name) == setting]
+            having = [t for t in self.history.scored if not t.params.keys().isdisjoint(names)]
+            name = next((n for t in having for n in names if n in t.params), next(iter(names), ""))
+            if not name:
+                continue
+            ladder, ran = self.space.choices[name], self.history.asked.values
+            base = self._with(having[0], {}) if having else self._with_method(name)
+            if base and sum(ran[name, value] > 0 for value in ladder) < VALUES_PER_PENALTY:
+                place = ladder.index(base[name])
+                # Every other rung first, so that the five span a wide range.
+                order = sorted(range(len(ladder)), key=lambda n: ((n - place) % 2, abs(n - place)))
+                yield from (base | {name: ladder[n]} for n in order if not ran[name, ladder[n]])
+
+    def _setting(self, name: str) -> str | None:
+        option = self.space.tuned.get(name)
+        return option and PENALTIES.get((parse_spec(option.method).name, option.option))
+
+    def _with_method(self, name: str) -> Params | None:
+        """The best trial, changed to use the method that has this option."""
+        role, method, _ = self.space.tuned[name]
+        for trial in self.history.scored[:1]:
+            change = self.space.using([method]) if role == "selector" else {"model": method}
+            return self._with(trial, change)
+        return None
+
+    def _with(self, base: Trial, change: Params) -> Params:
+        return self.space.tidy(base.params | change)
+
+    def _sweeps(self, skip: int = 0, count: int = TRIES) -> Iterator[Params]:
+        """Each model's best member over a range of k, the best model first."""
+        space, width = self.space, self.history.validator.problem.width
+        for entry, *_ in list(self.history.families().values())[skip : skip + count]:
+            if entry.params and (params := space.alone(entry.member, entry.params)):
+                if params["k_high"] >= width:  # Its selector had no say.
+                    params |= space.using([some_selector(space, self.random)])
+                high = min(max(params["k_high"], SWEPT_KS), HIGHEST_SWEPT_K)
+                high = space.nearest("k_high", high)
+                ks = {"k_low": max(high - SWEPT_KS, 1), "k_high": high, "spacing": "contiguous"}
+                yield space.tidy(params | ks)
+
+    def _change(self, params: Params, kind: str) -> Params:
+        space, choices = self.space, self.space.choices
+        if kind == "selectors":
+            used = {name for role, name in space.methods(params) if role == "selector"}
+            other = some_selector(space, self.random)
+            swaps = used == {other} or len(used) >= MOST_SELECTORS or self.random.random() < 0.3
+            return space.using({other} if swaps else used ^ {other})
+        if kind == "model":
+            return self._other_model(params)
+        names = {"k": ["k_low", "k_high"], "spacing": ["spacing"] * 3 + ["stride"]}.get(
+            kind, [kind]
+        )
+        if kind == "penalty":
+            names = [name for name in params if self._setting(name)] or ["voting"]
+        values = choices[name := names[self.random.integers(len(names))]]
+        if kind == "k" and self.random.random() < 0.7:
+            place = values.index(params[name])
+            values = values[max(place - 4, 0) : place + 5]
+        return {name: values[int(self.random.integers(len(values)))]}
+
+    def _other_model(self, params: Params) -> Params:
+        """One that does well, with its best options, in place of the first or beside it."""
+        families = list(self.history.families().values())
+        entry = families[(self.random.geometric(0.3) - 1) % len(families)][0]
+        if not (entry.params and (alone := self.space.alone(entry.member, entry.params))):
+            return {}
+        options = {name: alone[name] for name in self.space.options("model", alone["model"])}
+        beside = self.random.random() < 0.3 and len(self.space.choices["second_model"]) > 1
+        models = (params["model"], alone["model"]) if beside else (alone["model"], ALONE)
+        return options | dict(zip(("model", "second_model"), models, strict=True))
