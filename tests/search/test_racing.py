@@ -1,10 +1,17 @@
-import numpy as np
+import optuna
+import pytest
 
-from subspacer.records import Trial
-from subspacer.search.racing import race_against
+from subspacer.search.racing import RacingPruner
 
 
-def test_racing_stops_only_the_hopeless():
-    go_on = race_against(Trial(None, "fixed", fold_scores=(0.90, 0.88, 0.91, 0.90, 0.89)))
-    assert go_on(np.array([0.88, 0.87]))
-    assert not go_on(np.array([0.6, 0.62]))
+@pytest.mark.parametrize(("scores", "pruned"), [([0.88, 0.87], False), ([0.6, 0.62], True)])
+def test_only_the_hopeless_are_pruned_in_any_optuna_study(scores, pruned):
+    study = optuna.create_study(direction="maximize", pruner=RacingPruner())
+    leader, trial = study.ask(), study.ask()
+    for fold, score in enumerate([0.90, 0.88, 0.91, 0.90, 0.89]):
+        leader.report(score, fold)
+    for fold, score in enumerate(scores):
+        trial.report(score, fold)
+    assert not trial.should_prune()
+    study.tell(leader, 0.9)
+    assert trial.should_prune() == pruned
