@@ -20,6 +20,8 @@ from subspacer.screening.terms import FORM_WEIGHTS, Form, Terms
 
 FEWEST_ROWS, MOST_ROWS, CELLS_PER_JOB = 500, 200_000, 500_000
 HALVES, MOST_HALVED_ROWS = 20, 4000
+# Curved forms count half, since what they get is taken from the power for straight effects.
+_WEIGHTS = FORM_WEIGHTS / (1 + np.isin(list(Form), [Form.BEND, Form.SQUARE, Form.WAVE]))
 LIST_OF_ONE = 0.5  # Of the rate: the bar for a column that would stand alone.
 
 
@@ -102,7 +104,7 @@ def _p_values(screened: Screened, terms: Terms, place: np.ndarray, count: int) -
     p = chdtrc(
         np.bincount(test, freedom) * screened.freedom, np.bincount(test, statistic * freedom)
     )
-    column, weights = tests // len(Form), FORM_WEIGHTS[tests % len(Form)]
+    column, weights = tests // len(Form), _WEIGHTS[tests % len(Form)]
     # The clip keeps one test near 1 from cancelling a clear finding of another.
     tangents = np.bincount(column, weights / np.tan(np.pi * p.clip(1e-300, 0.95)), count)
     totals = np.bincount(column, weights, count)
