@@ -121,6 +121,10 @@ class Allowance:
         """A change to a good member is likelier to pay than a draw, so it may cost more."""
         return 3 * self.usual
 
+    @property
+    def for_owed_comparison(self) -> float:
+        return self.usual / 3
+
     def for_comparison(self, spent: float, spent_on_others: float) -> float:
         """Comparisons have a head start, and then a share of what the other trials have taken."""
         credit = COMPARISONS_START * self.usual + COMPARISONS * spent_on_others - spent

@@ -28,8 +28,8 @@ class Comparisons:
         self.space, self.history, self.random = space, history, random
         self._ensembles = [trial for trial in history.scored if is_ensemble(trial)]
 
-    def of_ensembles(self) -> Iterator[Params]:
-        """First what has hardly run, and then any change to a good ensemble."""
+    def owed(self) -> Iterator[Params]:
+        """What has hardly run yet."""
         counts, choices = self.history.asked.in_ensembles, self.space.choices
         if not counts["spacing", self.space.nearest("spacing", "contiguous")]:
             yield from self._sweeps()
@@ -38,6 +38,10 @@ class Comparisons:
                 ran = (self.history.asked.values if value == "fixed" else counts)[name, value]
                 if ran < RUNS_PER_VALUE:
                     yield from (self._with(t, {name: value}) for t in self._ensembles[:TRIES])
+        yield from self._of_penalties()
+
+    def further(self) -> Iterator[Params]:
+        """Any change to a good ensemble."""
         odds = np.array(list(_ODDS.values()))
         for kind in self.random.choice(list(_ODDS), TRIES, p=odds / odds.sum()):
             if kind == "new" or not self._ensembles:
@@ -46,7 +50,7 @@ class Comparisons:
                 base = self._ensembles[(self.random.geometric(0.1) - 1) % len(self._ensembles)]
                 yield self._with(base, self._change(base.params, kind))
 
-    def of_penalties(self) -> Iterator[Params]:
+    def _of_penalties(self) -> Iterator[Params]:
         """The best trial with a Lasso or an SVC, at another strength, until five have run."""
         for setting in dict.fromkeys(PENALTIES.values()):
             names = [name for name in self.space.tuned if self._setting(name) == setting]
@@ -79,11 +83,9 @@ class Comparisons:
 
     def _sweeps(self, skip: int = 0, count: int = TRIES) -> Iterator[Params]:
         """Each model's best member over a range of k, the best model first."""
-        space, width = self.space, self.history.validator.problem.width
+        space = self.space
         for entry, *_ in list(self.history.families().values())[skip : skip + count]:
             if entry.params and (params := space.alone(entry.member, entry.params)):
-                if params["k_high"] >= width:  # Its selector had no say.
-                    params |= space.using([some_selector(space, self.random)])
                 high = min(max(params["k_high"], SWEPT_KS), HIGHEST_SWEPT_K)
                 high = space.nearest("k_high", high)
                 ks = {"k_low": max(high - SWEPT_KS, 1), "k_high": high, "spacing": "contiguous"}

@@ -11,11 +11,12 @@ from subspacer.search import local
 from subspacer.search.comparisons import Comparisons
 from subspacer.search.config import SearchConfig
 from subspacer.search.distributions import draw
-from subspacer.search.history import SearchHistory
+from subspacer.search.history import SearchHistory, is_ensemble
 from subspacer.search.portfolio import portfolio
 from subspacer.search.space import Params
 
 ENSEMBLE_SHARE = 0.56  # Of the trials. Comparisons fill up to it, as far as their time allows.
+SMALL_ONES = 0.25  # The chance that a comparison is taken if it leaves fewer than three members.
 RESULTS_BEFORE_COMPARING = 8
 TPE_EVERY, LEANER_EVERY = 4, 8
 TPE_DRAWS, LOCAL_DRAWS, RANDOM_DRAWS, MOST_WEIGHED = 2, 40, 20, 4
@@ -86,13 +87,20 @@ class Proposer:
         history, candidates = self.history, Comparisons(self.space, self.history, random)
         spent = history.asked.seconds["comparison"]
         credit = allowance.for_comparison(spent, sum(history.asked.seconds.values()) - spent)
-        for some in (candidates.of_penalties(), candidates.of_ensembles()):
+
+        def within(seconds: float, some: Iterable[Params]) -> Iterator[Trial]:
             for trial in (self._trial("comparison", params) for params in some):
                 if self.feasible(trial, allowance, allowance.most) and (
-                    history.seconds(trial) + history.scoring_seconds(trial) <= credit
+                    history.seconds(trial) + history.scoring_seconds(trial) <= seconds
                 ):
-                    return trial
-        return None
+                    yield trial
+
+        if owed := next(
+            within(max(credit, allowance.for_owed_comparison), candidates.owed()), None
+        ):
+            return owed
+        further = within(credit, candidates.further())
+        return next((t for t in further if is_ensemble(t) or random.random() < SMALL_ONES), None)
 
     def _affordable(
         self, candidates: Iterable[Trial], allowance: Allowance, random: np.random.Generator
