@@ -1,6 +1,6 @@
 """The page for a model on an outside table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,11 @@ from subspacer.evidence.external import ExternalValidation
 from subspacer.evidence.shift import SMALLEST_SHIFT
 from subspacer.export.checks import as_date
 from subspacer.records import Shift
-from subspacer.report.figures import prediction_figures
 from subspacer.report.page import write_page
-from subspacer.report.performance import net_benefit_figures
+from subspacer.report.performance import net_benefit_figures, performance_table
+from subspacer.report.predictions import prediction_figures
+from subspacer.report.scores import Scale
+from subspacer.report.tables import Cell, Column, Table
 
 SHIFT_HEADINGS = ("column", "what moved", "in the study", "here", "size", "in the model")
 
@@ -29,13 +31,30 @@ def shift_cells(shift: Shift) -> list[str]:
     return [shift.feature, what, *values, "yes" if shift.in_model else "no"]
 
 
+def _shift_table(shifts: Sequence[Shift]) -> Table:
+    name, what, before, after, size, used = (heading.capitalize() for heading in SHIFT_HEADINGS)
+    meaning = "The standardised difference, here minus the study. 0.5 is moderate and 0.8 is large."
+    columns = [
+        *(Column(heading, kind="name") for heading in (name, what)),
+        *(Column(heading, kind="number") for heading in (before, after)),
+        Column(size, meaning, "number"),
+        Column(used),
+    ]
+    rows = [
+        list(map(Cell, shift_cells(s), (None, None, s.training, s.outside, s.size, None)))
+        for s in shifts
+    ]
+    return Table("shifted", "columns", columns, rows)
+
+
 def write_evaluation(path: Path, found: ExternalValidation, plots: Mapping[str, Any]) -> None:
     values = dict(
         found,
         name=f"{Path(found.model).name} on {Path(found.data).name}",
         figures=[*prediction_figures(plots), *net_benefit_figures(found.performance)],
-        shift_headings=SHIFT_HEADINGS,
-        shift_rows=[shift_cells(shift) for shift in found.shifted],
+        scale=Scale.of(found.scoring),
+        measures=performance_table(found.performance),
+        shifts=_shift_table(found.shifted),
         smallest_shift=SMALLEST_SHIFT,
     )
     write_page(path, "evaluation.html.jinja", values)

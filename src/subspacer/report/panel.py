@@ -3,36 +3,38 @@
 from subspacer.report.figures import (
     BLUE,
     GREY,
-    ORANGE,
     Figure,
     axes,
     dot_trace,
+    error_bars,
     line_trace,
     log_axis,
+    star_trace,
 )
 from subspacer.report.performance import net_benefit_figures
+from subspacer.report.scores import Scale
 from subspacer.schema import Summary
 
 
 def panel_figures(summary: Summary) -> list[Figure]:
     if not (panel := summary.panel) or not panel.curve:
         return []
-    sizes, scores = map(list, zip(*panel.curve, strict=True))
-    found = panel.estimate
-    interval = {"array": [found.high - found.score], "arrayminus": [found.score - found.low]}
+    scale, found = Scale.of(summary.scoring), panel.estimate
+    sizes, values = [size for size, _ in panel.curve], [scale.value(s) for _, s in panel.curve]
+    value = scale.value(found.score)
+    interval = error_bars([value], [[scale.value(found.low), scale.value(found.high)]])
     data = [
-        dot_trace(sizes, scores, "best of that size", BLUE, mode="lines+markers"),
-        dot_trace([len(panel.features)], [found.score], "panel", error_y=interval)
-        | {"marker": {"color": ORANGE, "size": 13, "symbol": "star"}},
+        dot_trace(sizes, values, "best of that size", BLUE, mode="lines+markers"),
+        star_trace(len(panel.features), value, "panel, with its 95% interval", error_y=interval),
     ]
     if summary.estimate:
-        ends, level = [sizes[0], sizes[-1]], [summary.estimate.score] * 2
-        data.append(line_trace(ends, level, "winner", GREY, dash="dash"))
+        ends, level = [sizes[0], sizes[-1]], [scale.value(summary.estimate.score)] * 2
+        data.append(line_trace(ends, level, "winner's estimate", GREY, dash="dash"))
     curve = Figure(
         "Score against columns",
         "Each point is scored on rows that had no part in choosing its columns. The panel's size "
         "was not read off this curve, and its estimate allows for that choice too.",
         data,
-        axes("columns", summary.scoring, log_axis(sizes)),
+        axes("columns", scale.axis, log_axis(sizes)),
     )
     return [curve, *net_benefit_figures(panel.performance)]

@@ -1,10 +1,11 @@
-"""Sensitivity, specificity, calibration and net benefit as sentences and as a plot."""
+"""Sensitivity, specificity, calibration and net benefit as sentences, a table and a plot."""
 
 from collections.abc import Iterator
 
 from subspacer.errors import readable
 from subspacer.records import Measure, Performance
 from subspacer.report.figures import BLUE, GREY, ORANGE, Figure, axes, line_trace
+from subspacer.report.tables import Cell, Column, Table, number
 
 # Each measure's name for readers, and what it means.
 MEASURE_NAMES = {
@@ -80,13 +81,39 @@ def _on_calibration(found: Performance) -> Iterator[str]:
         yield f"Calibration shows no clear fault: {', '.join(figures)}."
 
 
+def performance_table(found: Performance, name: str = "performance") -> Table:
+    columns = [
+        Column("Measure"),
+        Column("Class", kind="name"),
+        Column("Value", kind="number"),
+        Column("95% interval", kind="number"),
+    ]
+    rows = [
+        [
+            Cell(MEASURE_NAMES[measure.name][0]),
+            Cell(measure.of_class or ""),
+            number(measure.value, 3),
+            Cell(f"{readable(measure.low, 3)} to {readable(measure.high, 3)}", measure.low),
+        ]
+        for measure in found.measures
+    ]
+    note = ""
+    if left_out := ", ".join(MEASURE_NAMES[name][0].lower() for name in found.undefined):
+        note = (
+            f"Left out where these rows give no value: {left_out}. A rate needs rows to count, "
+            "and calibration needs predictions that vary and classes that overlap."
+        )
+    terms = dict(MEASURE_NAMES[measure.name] for measure in found.measures)
+    return Table(name, "measures", columns, rows, note=note, terms=terms)
+
+
 def net_benefit_figures(found: Performance | None) -> list[Figure]:
     """The decision curve, or nothing if there is none."""
     if found is None or (curve := found.net_benefit) is None:
         return []
     x, top = curve.thresholds, max(*curve.high[:10], curve.treat_all[0])
     band = line_trace([*x, *x[::-1]], [*curve.high, *curve.low[::-1]], "", BLUE, width=0)
-    shading = {"fill": "toself", "opacity": 0.3, "showlegend": False, "hoverinfo": "skip"}
+    shading = {"fill": "toself", "opacity": 0.3, "hoverinfo": "skip"}
     figure = Figure(
         "Net benefit",
         "True positives per row, less false positives weighted by the odds of the threshold. The "
