@@ -19,4 +19,8 @@ def test_members_without_fold_scores_are_dots_and_failed_designs_are_skipped():
 
 def test_names_hold_what_tells_members_apart():
     members = [Member.from_words("rfe(step=2)", 3, m) for m in ("svc(C=2)", "svc(C=3)", "knn(p=2)")]
-    assert member_names(members) == [f"{m} on rfe, k=3" for m in ("svc(C=2)", "svc(C=3)", "knn")]
+    assert member_names(members) == [
+        "svc(C=2) on rfe(step=2), k=3",
+        "svc(C=3) on rfe(step=2), k=3",
+        "knn on rfe, k=3",
+    ]

@@ -34,6 +34,9 @@ def study(task):
     ks = "1..3" if task == "regression" else "1..11"
     designs = [{"selectors": ["anova", "variance"], "k": ks, "model": "tree"}, {"model": "linear"}]
     quick = {"folds": 3, "repeats": 1, "estimate": "none", "n_jobs": 1, "calibrate": False}
+    quick["scoring"] = (
+        "neg_root_mean_squared_error" if task == "regression" else "matthews_corrcoef"
+    )
     settings, table = (
         make_settings({"designs": designs} | quick),
         table_from("table.csv", target="y"),

@@ -18,6 +18,15 @@ from subspacer.report.figures import (
 from subspacer.report.scores import Scale
 from subspacer.schema import Effect
 
+_TITLES = {
+    "k": "k",
+    "k_min": "Smallest k",
+    "k_max": "Largest k",
+    "n_k": "Number of values of k",
+    "n_selectors": "Number of selectors",
+    "svc_c": "SVC C",
+}
+
 
 def effect_figures(effects: Sequence[Effect], scale: Scale) -> Iterator[Figure]:
     """One plot for each choice that has levels. All have one scale, so that they compare."""
@@ -46,5 +55,6 @@ def effect_figures(effects: Sequence[Effect], scale: Scale) -> Iterator[Figure]:
             {"range": padded(ends)},
             shapes=[upright_line(0, GREY)],
         )
-        layout["margin"]["l"] = 100  # The same in each plot, so that their axes line up.
-        yield Figure(effect.choice.replace("_", " "), "", [dots], layout)
+        layout["margin"]["l"] = 110  # The same in each plot, so that their axes line up.
+        words = effect.choice.replace("_", " ")
+        yield Figure(_TITLES.get(effect.choice, words[:1].upper() + words[1:]), "", [dots], layout)

@@ -10,7 +10,8 @@ from subspacer.schema import MemberSummary, SignatureEntry, Summary
 MOST_ROWS = 300
 _NAME = Column("Column", kind="name")
 _LISTS = {"in_signature": "signature", "in_panel": "panel", "stable": "associated"}
-_REST = "features.csv in the study's folder lists them all."
+_IN_FILE = "features.csv in the study's folder lists them all."
+_IN_JSON = 'The command "subspacer show --json" lists them all.'
 
 
 def signature_table(signature: Sequence[SignatureEntry]) -> Table:
@@ -64,7 +65,7 @@ def feature_table(summary: Summary, scale: Scale) -> Table:
     ]
     rows = [_feature_row(row, ranks) for row in found]
     marked = [n for n, row in enumerate(found) if row.get("stable")]
-    return Table("features", "columns", columns, rows, marked, summary.columns, _REST)
+    return Table("features", "columns", columns, rows, marked, summary.columns, _IN_FILE)
 
 
 def _feature_row(row: Mapping[str, Any], ranks: Sequence[str]) -> list[Cell]:
@@ -91,13 +92,10 @@ def reader_table(summary: Summary, members: Sequence[MemberSummary]) -> Table:
         rows.append([Cell(name), Cell(count(sum(marks)).text, sum(marks), marks)])
     meaning = f"A box for each member, from 1 to {len(members)}, filled if it reads the column."
     columns = [_NAME, Column("Read by", meaning)]
-    return Table("readers", "columns", columns, rows, total=len(read), rest=_REST)
+    return Table("readers", "columns", columns, rows, total=len(read), rest=_IN_JSON)
 
 
 def unused_table(reasons: Mapping[str, str]) -> Table:
     rows = [[Cell(name), Cell(reason)] for name, reason in list(reasons.items())[:MOST_ROWS]]
-    columns, rest = (
-        [_NAME, Column("Reason", kind="name")],
-        "`subspacer show --json` lists them all.",
-    )
-    return Table("unused", "columns", columns, rows, total=len(reasons), rest=rest)
+    columns = [_NAME, Column("Reason", kind="name")]
+    return Table("unused", "columns", columns, rows, total=len(reasons), rest=_IN_JSON)

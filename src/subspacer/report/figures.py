@@ -52,12 +52,16 @@ def hover_text(value: object) -> str:
     return wrapped(value, 8, 36)
 
 
+def axis_title(text: str) -> dict[str, Any]:
+    return {"text": wrapped(text, 3, 28), "standoff": 8, "font": {"size": 12}}
+
+
 def axes(x: str, y: str, xaxis: Any = None, yaxis: Any = None, **layout: Any) -> dict[str, Any]:
     # A fixed range lets a finger on a plot scroll the page.
     shared = {"automargin": True, "gridcolor": "#e9ecf0", "zeroline": False, "fixedrange": True}
     return {
-        "xaxis": shared | {"title": {"text": x, "standoff": 8}, "tickangle": 0} | (xaxis or {}),
-        "yaxis": shared | {"title": {"text": y, "standoff": 10}} | (yaxis or {}),
+        "xaxis": shared | {"title": axis_title(x), "tickangle": 0} | (xaxis or {}),
+        "yaxis": shared | {"title": axis_title(y)} | (yaxis or {}),
         "margin": {"t": 10, "r": 22, "b": 46, "l": 50, "pad": 4},
         "font": {"family": "system-ui, sans-serif", "size": 11},
         "hovermode": "closest",
@@ -79,7 +83,11 @@ def row_axes(x: str, labels: Sequence[str], xaxis: Any = None, **layout: Any) ->
         "range": [len(labels) - 0.5, -0.5],
         "showgrid": False,
     }
-    height = 60 + len(labels) * (LINE_HEIGHT * lines + 6)
+    height = (
+        60
+        + LINE_HEIGHT * axis_title(x)["text"].count("<br>")
+        + len(labels) * (LINE_HEIGHT * lines + 6)
+    )
     return axes(x, "", {"nticks": 5} | (xaxis or {}), rows, **{"height": height} | layout)
 
 
@@ -104,7 +112,7 @@ def _trace(x: Any, y: Any, name: str, mode: str) -> Trace:
 
 
 def dot_trace(x: Any, y: Any, name: str, colour: str = BLUE, **trace: Any) -> Trace:
-    marker = {"color": colour, "size": 6 if len(x) < 150 else 4, "opacity": 0.7}
+    marker = {"color": colour, "size": 5, "opacity": 0.7}
     return _trace(x, y, name, "markers") | {"marker": marker, **trace}
 
 

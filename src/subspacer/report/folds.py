@@ -1,8 +1,10 @@
 """Box plots over the folds: designs beside each other, and members beside their ensemble."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from subspacer.design import NO_TRANSFORM, Member, Spec
 from subspacer.records import Trial
@@ -20,7 +22,7 @@ from subspacer.report.figures import (
 )
 from subspacer.report.scores import Scale
 
-# More would not fit on a printed page, if their names take three lines.
+# More would not fit on a printed page, if their names take three or four lines.
 MOST_ROWS, MOST_ROWS_WITH_LONG_NAMES = 20, 12
 
 
@@ -54,10 +56,13 @@ def member_figures(trial: Trial, title: str, scale: Scale) -> Iterator[Figure]:
         _Row(name, chosen.score, chosen.fold_scores, BLUE)
         for name, chosen in zip(names, trial.members, strict=True)
     ]
-    caption = "Orange: the ensemble in each fold; the dotted line is its overall score. Blue: " + (
-        "each member alone."
-        if any(row.fold_scores for row in rows)
-        else "each member's overall score alone. Its scores by fold were not stored."
+    caption = (
+        "Orange: the ensemble in each fold, with a dotted line at its overall score. Blue: "
+        + (
+            "each member alone."
+            if any(row.fold_scores for row in rows)
+            else "each member's overall score alone. Its scores by fold were not stored."
+        )
     )
     ensemble = _Row("ensemble", trial.score, trial.fold_scores, ORANGE)
     yield from _boxes(title, caption, rows, scale, ensemble)
@@ -65,23 +70,22 @@ def member_figures(trial: Trial, title: str, scale: Scale) -> Iterator[Figure]:
 
 def member_names(members: Sequence[Member]) -> list[str]:
     """Selector and k, and as much more as it takes to tell the members apart."""
-    specs = {spec for m in members for spec in (m.selector, m.model, m.transform)}
-    selectors = {member.selector for member in members}
     models = {member.model for member in members}
 
-    def short(spec: Spec, among: set[Spec]) -> str:
-        return str(spec) if sum(other.name == spec.name for other in among) > 1 else spec.name
+    def name(member: Member, word: Callable[[Spec], str]) -> str:
+        return (
+            f"{word(member.model)} on " * (len(set(map(word, models))) > 1)
+            + f"{word(member.selector)}, k={member.k}"
+            + f", after {word(member.transform)}" * (member.transform != NO_TRANSFORM)
+        )
 
-    return [
-        f"{short(m.model, models)} on " * (len(models) > 1)
-        + f"{short(m.selector, selectors)}, k={m.k}"
-        + f", after {short(m.transform, specs)}" * (m.transform != NO_TRANSFORM)
-        for m in members
-    ]
+    short = [name(member, attrgetter("name")) for member in members]
+    counts = Counter(short)
+    return [s if counts[s] == 1 else name(m, str) for s, m in zip(short, members, strict=True)]
 
 
 def _title(trial: Trial) -> str:
-    return f"Trial {trial.number}: {trial.description}"
+    return f"Trial {trial.number}: {trial.description.replace('+', ' + ')}"
 
 
 def _boxes(

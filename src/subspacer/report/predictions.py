@@ -14,6 +14,7 @@ from subspacer.report.figures import (
     Figure,
     Trace,
     axes,
+    axis_title,
     dot_trace,
     line_trace,
     row_axes,
@@ -91,7 +92,7 @@ def _confusion(classes: Sequence[str], counts: list[list[int]]) -> Figure:
     layout = row_axes("predicted", labels[::step], {"tickvals": places, "ticktext": below})
     layout["xaxis"]["showgrid"], layout["height"] = False, max(240, layout["height"])
     layout["yaxis"] |= {
-        "title": {"text": "actual", "standoff": 10},
+        "title": axis_title("actual"),
         "tickvals": list(range(0, len(names), step)),
         "range": [len(names) - 0.5, -0.5],
     }

@@ -64,7 +64,7 @@ def leaderboard_table(trials: Sequence[Trial], winner: Trial, scale: Scale) -> T
         for rank, trial in enumerate(shown, 1)
     ]
     marked = [n for n, trial in enumerate(shown) if trial.number == winner.number]
-    rest = "`subspacer ui` shows them all."
+    rest = 'The command "subspacer ui" shows them all.'
     return Table("leaderboard", "complete trials", columns, rows, marked, len(ranked), rest)
 
 
