@@ -1,10 +1,16 @@
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from helpers import mixed, numeric, quick_search
 from scipy import sparse
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from subspacer import (
@@ -14,6 +20,8 @@ from subspacer import (
     SubspaceSelector,
 )
 from subspacer.errors import UserError
+from subspacer.estimators.results import cv_results
+from subspacer.records import Trial
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -75,10 +83,62 @@ def test_column_order_and_index_change_nothing():
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
 
 
-def test_nothing_is_written_without_a_name(tmp_path):
+def test_a_script_gets_results_as_from_scikit_learn_and_no_files_or_output(tmp_path, capsys):
     search = quick_search().fit(*numeric())
-    assert not list(tmp_path.iterdir())
-    assert search.best_score_ == search.study_.best_value
+    assert not list(tmp_path.iterdir()) and not any(capsys.readouterr())
+    best = pd.DataFrame(search.cv_results_).loc[search.best_index_]
+    assert (best["rank_test_score"], best["params"]) == (1, search.best_params_)
+    assert best["mean_test_score"] == search.best_score_
+    assert best["selection_score"] == search.study_.best_value
+    assert best["param_design"] == search.summary_["best"]["design"]
+    splits = [best[f"split{n}_test_score"] for n in range(search.n_splits_)]
+    assert best["std_test_score"] == pytest.approx(np.std(splits))
+
+    first = Trial.from_json(search.study_.trials[0].user_attrs["record"])
+    pruned = Trial(first.design, "optuna", number=1, state="pruned", fold_scores=(0.1,))
+    pool = replace(first, number=2, score=0.2, selection_score=2.0)
+    results = pd.DataFrame(cv_results([first, pruned, pool], pool, 6))
+    assert results["rank_test_score"].tolist() == [2, 3, 1]
+    assert results.filter(regex="^(split|mean|std|selection)").loc[1].isna().all()
+
+
+def test_fitted_estimators_show_a_short_summary():
+    X, y = numeric("regression", columns=60)
+    X, y = X.add_prefix("<script>"), pd.Series(y, name="<script>")
+    search = quick_search("regression", n_trials=1)
+    ensemble = SubspaceEnsembleRegressor(k=range(1, 61), model="linear")
+    expected = {search: "CV RMSE", ensemble: "60 members", SubspaceSelector(k=2): "2 of 60"}
+    for estimator, words in expected.items():
+        assert "Not fitted" in estimator._repr_html_()
+        html = estimator.fit(X, y)._repr_html_()
+        assert estimator._repr_mimebundle_()["text/html"] == html
+        assert words in html and "&lt;script&gt;" in html and len(html) < 8000
+        assert "<script" not in html and "neg_" not in html
+    for nested in (make_pipeline(search), ensemble.estimator_):
+        assert len(nested._repr_html_()) < 300_000
+
+
+def test_the_progress_bar_shows_in_a_notebook_or_if_asked(monkeypatch, capsys):
+    X, y = numeric()
+    quick_search(n_trials=1, verbose=1).fit(X, y)
+    assert "1 trials" in capsys.readouterr().err
+    with pytest.raises(UserError, match="verbose"):
+        quick_search(verbose="yes").fit(X, y)
+
+    lines = []
+
+    def display(bundle, **options):
+        lines.append(bundle["text/plain"])
+        return SimpleNamespace(update=display)
+
+    monkeypatch.setattr("subspacer.progress.in_notebook", lambda: True)
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    quick_search(n_trials=1, verbose=0).fit(X, y)
+    cross_val_score(quick_search(n_trials=1), X, y, cv=2)
+    assert not lines
+    quick_search(n_trials=1).fit(X, y)
+    assert lines[0].startswith("starting") and lines[-1].startswith("done")
+    assert not any(capsys.readouterr())
 
 
 @pytest.mark.parametrize(

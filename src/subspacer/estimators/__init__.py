@@ -1,5 +1,10 @@
 """The scikit-learn estimators: the search, one fixed design, and a selector."""
 
+# ruff: noqa: E402
+from subspacer.progress import silence_widget_warning
+
+silence_widget_warning()  # Before anything imports Optuna.
+
 from subspacer.estimators.ensemble import SubspaceEnsembleClassifier as SubspaceEnsembleClassifier
 from subspacer.estimators.ensemble import SubspaceEnsembleRegressor as SubspaceEnsembleRegressor
 from subspacer.estimators.search import SubspaceSearchClassifier as SubspaceSearchClassifier

@@ -7,7 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+    estimator_html_repr,
+)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -36,6 +42,14 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
+
+    def _html_repr(self) -> str:
+        """scikit-learn calls this for `_repr_html_` and `_repr_mimebundle_`."""
+        return self._summary_html() or estimator_html_repr(self)
+
+    def _summary_html(self) -> str | None:
+        """What a notebook shows once the estimator is fitted."""
+        return None
 
     def _table(self, X: Any, y: Any, groups: Any, weights: Any, settings: Settings) -> Table:
         if y is None:

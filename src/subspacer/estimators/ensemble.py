@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from subspacer import stock
 from subspacer.estimators.base import Classifier, Predictor, Regressor, fixed_problem
+from subspacer.report.notebook import ensemble_html
 from subspacer.settings import FixedDesign
 from subspacer.study.fixed import fit_design
 from subspacer.study.parameters import plain_parameters
@@ -59,7 +60,13 @@ class _Ensemble(Predictor):
         with stock.settings():
             trial, self.estimator_ = fit_design(problem, fixed, params["folds"], settings.n_jobs)
         self._adopt(problem, trial, self.estimator_, settings)
+        self._voting = trial.design.voting.name
         return self
+
+    def _summary_html(self) -> str | None:
+        if not hasattr(self, "_voting"):
+            return None
+        return ensemble_html(type(self).__name__, self.members_, self.features_, self._voting)
 
 
 _PARAMETERS_AND_ATTRIBUTES = """

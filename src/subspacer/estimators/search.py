@@ -5,14 +5,19 @@ import time
 import warnings
 from typing import Any, Self
 
+from subspacer import progress
+from subspacer.errors import UserError
 from subspacer.estimators.base import Classifier, Predictor, Regressor
+from subspacer.estimators.results import cv_results
+from subspacer.report.notebook import search_html
+from subspacer.schema import Summary
 from subspacer.search.snapshot import in_memory
 from subspacer.settings import FOR_FILES, Settings, make_settings
 from subspacer.study.folder import ROOT
 from subspacer.study.parameters import guarded, plain_parameters
 from subspacer.study.run import run_study
 
-_SEARCH_DEFAULTS = {"cv": None} | {
+_SEARCH_DEFAULTS = {"cv": None, "verbose": None} | {
     name: field.default for name, field in Settings.model_fields.items() if name not in FOR_FILES
 }
 _URLS = ("storage", "tracking_uri", "scheduler")
@@ -55,15 +60,26 @@ class _Search(Predictor):
         self
         """
         started, params = time.monotonic(), plain_parameters(self.get_params(deep=False))
-        cv = params.pop("cv")
+        cv, verbose = params.pop("cv"), params.pop("verbose")
+        if not isinstance(verbose, int | None):
+            raise UserError(f"`verbose` is {verbose!r}. Give 1 for a progress bar, or 0 for none.")
         settings = make_settings(params)
         table = self._table(X, y, groups, sample_weight, settings)
         run = run_study(
-            settings, table, root=ROOT if settings.name else None, started=started, cv=cv
+            settings,
+            table,
+            root=ROOT if settings.name else None,
+            started=started,
+            cv=cv,
+            show_progress=progress.wanted_by_default() if verbose is None else verbose > 0,
         )
         self._adopt(run.result.problem, run.result.winner, run.model, settings)
         self.summary_ = run.result.summary().model_dump()
         self.best_estimator_, self.best_score_ = run.model, run.result.winner.score
+        winner = run.result.winner
+        self.cv_results_ = cv_results(run.result.trials, winner, run.result.problem.width)
+        self.best_index_, self.n_splits_ = winner.number, len(winner.fold_scores)
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.estimate_ = self.summary_["estimate"]
         self.stable_features_ = self.summary_["stable_features"]
         self.signature_, self.panel_ = self.summary_["signature"], self.summary_["panel"]
@@ -74,12 +90,19 @@ class _Search(Predictor):
             warnings.warn(note, stacklevel=2)
         return self
 
+    def _summary_html(self) -> str | None:
+        if not hasattr(self, "cv_results_"):
+            return None
+        return search_html(type(self).__name__, Summary.model_validate(self.summary_))
+
 
 _PARAMETERS_AND_ATTRIBUTES = """
     Parameters
     ----------
     cv : splitter or iterable of (train, test), optional
         Takes the place of `folds` and `repeats`.
+    verbose : int, optional
+        1 shows a progress bar and 0 none. By default only a notebook gets one.
     **settings
         Those of docs/settings.md, except the ones for reading files. With a `name`, the study is
         stored and tracked in ./mlruns, and fitting again resumes it.
@@ -92,6 +115,13 @@ _PARAMETERS_AND_ATTRIBUTES = """
         `score`, `low`, `high` and `method`: what to expect on new rows.
     best_score_ : float
         The cross-validation score. It is optimistic, since it was used to pick the winner.
+    best_params_ : dict
+        The winner's choices, such as `selector`, `k_max` and `voting`, and its `design` in words.
+    cv_results_ : dict of arrays
+        A row for each trial, as in scikit-learn's searches; `pandas.DataFrame` takes it. Trials
+        are ranked by its `selection_score`. Those that were pruned or failed have NaN scores.
+    best_index_, n_splits_ : int
+        The winner's row in `cv_results_`, and the number of folds.
     members_ : list of dict
         Each member's `selector`, `k`, `model`, `features`, `weight` and `score`.
     features_, stable_features_ : list of str

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from subspacer.estimators.base import TableEstimator, fixed_problem
+from subspacer.report.notebook import selector_html
 from subspacer.study.fixed import select
 from subspacer.study.parameters import plain_parameters
 
@@ -96,6 +97,12 @@ class SubspaceSelector(SelectorMixin, TableEstimator):
         if self._layout.labelling != "text" and isinstance(X, pd.DataFrame):
             X = self._layout.in_order(X)
         return super().transform(X)
+
+    def _summary_html(self) -> str | None:
+        if not hasattr(self, "support_"):
+            return None
+        kept = self.get_feature_names_out()[np.argsort(self.ranking_[self.support_])]
+        return selector_html(type(self).__name__, kept.tolist(), self.n_features_in_)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")
