@@ -19,6 +19,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from subspacer.design import Spacing
@@ -111,8 +112,29 @@ def _setting(description: str, default: Any = None, **bounds: Any) -> Any:
     return Field(default, description=description, **bounds)
 
 
+class ListedMember(BaseModel):
+    """One member of a design that is no grid."""
+
+    model_config = _CONFIG
+
+    selector: Method = "anova"
+    k: PositiveInt | Literal["auto", "all"] = "all"
+    model: Method = "tree"
+    transform: Method = "none"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.keys() - cls.model_fields.keys():
+            raise ValueError("a member has only `selector`, `k`, `model` and `transform`")
+        return given
+
+
 class FixedDesign(BaseModel):
-    """Every combination of its transforms, selectors, k values and models, under one voting."""
+    """Every combination of its transforms, selectors, k values and models, under one voting.
+
+    Or else its `members`, one by one.
+    """
 
     model_config = _CONFIG
 
@@ -123,10 +145,22 @@ class FixedDesign(BaseModel):
     model: Methods = ("tree",)
     voting: Method = "soft"
     transforms: Methods = ("none",)
+    members: Annotated[
+        tuple[ListedMember, ...],
+        limits.no_more_than(limits.MOST_MEMBERS, "members"),
+        Field(min_length=1),
+    ] = ()
+
+    @model_validator(mode="after")
+    def _grid_or_members(self) -> "FixedDesign":
+        if self.members and (grid := self.model_fields_set - {"members", "voting"}):
+            raise ValueError(f"a design that lists `members` cannot also have `{min(grid)}`")
+        return self
 
     @property
     def n_members(self) -> int:
-        return len(self.selectors) * len(self.k) * len(self.model) * len(self.transforms)
+        in_grid = len(self.selectors) * len(self.k) * len(self.model) * len(self.transforms)
+        return len(self.members) or in_grid
 
 
 def _few_members(designs: tuple[FixedDesign, ...]) -> tuple[FixedDesign, ...]:

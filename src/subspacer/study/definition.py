@@ -22,7 +22,7 @@ from subspacer.data.folds import (
     unseen_rows,
 )
 from subspacer.data.table import Table
-from subspacer.design import Design, Spec
+from subspacer.design import Design, Member, Spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem, as_spec
 from subspacer.errors import UserError, listing
@@ -78,11 +78,18 @@ def core_seconds(settings: Settings) -> float:
 
 
 def as_design(fixed: FixedDesign, own: dict[str, Any], naming: Callable[[Any], str]) -> Design:
+    def spec(method: Any) -> Spec:
+        return as_spec(method, own, naming)
+
+    if fixed.members:
+        listed = (
+            Member(spec(m.selector), m.k, spec(m.model), spec(m.transform)) for m in fixed.members
+        )
+        return Design(tuple(dict.fromkeys(listed)), spec(fixed.voting))
     selectors, models, transforms = (
-        [as_spec(method, own, naming) for method in methods]
-        for methods in (fixed.selectors, fixed.model, fixed.transforms)
+        map(spec, methods) for methods in (fixed.selectors, fixed.model, fixed.transforms)
     )
-    return Design.grid(selectors, fixed.k, models, as_spec(fixed.voting, own, naming), transforms)
+    return Design.grid(selectors, fixed.k, models, spec(fixed.voting), transforms)
 
 
 def make_problem(
