@@ -1,14 +1,15 @@
 """How a model's evaluation on an outside table reads in a terminal."""
 
-from subspacer.cli.text import grid, paragraphs
+from subspacer.cli.text import grid, paragraphs, shown, span
 from subspacer.errors import readable
 from subspacer.evidence.external import ExternalValidation, OtherModel
+from subspacer.metrics import named_metric
 from subspacer.records import Comparison
 from subspacer.report.evaluation import SHIFT_HEADINGS, shift_cells
 from subspacer.report.performance import MEASURE_NAMES
 
 
-def _span(low: float, high: float, digits: int = 4) -> str:
+def _span(low: float, high: float, digits: int) -> str:
     return f"{readable(low, digits)} to {readable(high, digits)}"
 
 
@@ -17,14 +18,18 @@ def _lead(lead: Comparison | OtherModel) -> str:
 
 
 def _scores(found: ExternalValidation) -> str:
-    rows = [["model", found.score, _span(found.low, found.high), ""]]
+    metric = named_metric(found.scoring)
+    is_error = metric.is_loss
+    rows = [["model", shown(found.score, is_error), span(found.low, found.high, is_error), ""]]
     if expected := found.study_estimate:
-        rows.append(["study's estimate", expected.score, _span(expected.low, expected.high), ""])
+        ends = span(expected.low, expected.high, is_error)
+        rows.append(["study's estimate", shown(expected.score, is_error), ends, ""])
     for name, score in found.baselines.items():
-        rows.append([name.replace("_", " "), score, "", _lead(found.comparisons[name])])
+        lead = _lead(found.comparisons[name])
+        rows.append([name.replace("_", " "), shown(score, is_error), "", lead])
     if other := found.against:
-        rows.append([other.model, other.score, "", _lead(other)])
-    return grid(["", found.scoring, "95% interval", "model's lead"], rows)
+        rows.append([other.model, shown(other.score, is_error), "", _lead(other)])
+    return grid(["", metric.label, "95% interval", "model's lead"], rows)
 
 
 def text(found: ExternalValidation) -> str:

@@ -1,6 +1,7 @@
-"""Flags made from the settings model, so that each setting is defined once."""
+"""Flags that commands share. Those for settings come from the model, which defines them once."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -59,3 +60,27 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     """The settings that were typed."""
     values = {name: v for name, v in flags.items() if v is not None and not name.startswith("no_")}
     return values | {name: False for name in _SWITCHES if flags.get(f"no_{name}")}
+
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+study_name = click.argument("name", required=False)
+storage_flag = setting_flags(["storage"])
+FILE = click.Path(dir_okay=False, path_type=Path)
+COLUMN_ROLES = (
+    "target",
+    "task",
+    "group",
+    "time",
+    "weight",
+    "drop",
+    "keep",
+    "kinds",
+    "labels",
+    "trust_target",
+)
+
+
+def output_flag(default: str | None) -> Any:
+    return click.option(
+        "-o", "--output", type=FILE, default=default, show_default=True, help="The file to write."
+    )

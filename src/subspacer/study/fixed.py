@@ -49,6 +49,16 @@ def fit_design(
         return trial, runner.run(final_model(problem, trial))
 
 
+def fit_on_folds(
+    problem: Problem, trial: Trial, folds: list[Fold], n_jobs: int | None
+) -> tuple[Trial, Any]:
+    """Fit the design as a study fits a trial: the folds also give its boosting rounds."""
+    validator = CrossValidator(problem, folds, Fold.whole(np.arange(len(problem.table.y))))
+    with _runner(problem, n_jobs) as runner:
+        trial = runner.run(evaluate(validator, trial, scored=trial.origin != "panel"))
+        return trial, runner.run(final_model(problem, trial))
+
+
 def select(problem: Problem, design: Design) -> tuple[np.ndarray, Ranking]:
     """The columns that the design's one member would get, and its selector's whole ranking."""
     problem.check(design)

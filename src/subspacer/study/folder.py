@@ -1,11 +1,9 @@
 """A study's own files under mlruns/studies/: its table, folds, best model and report."""
 
 import json
-import logging
 import pickle
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,10 +16,9 @@ from subspacer.data.columns import Column
 from subspacer.data.folds import Fold
 from subspacer.data.table import Table
 from subspacer.engine.problem import Problem
-from subspacer.errors import UserError, describe, suggest
+from subspacer.errors import UserError, describe
 from subspacer.files import (
     as_private_as,
-    digest,
     replacing,
     sweep_drafts,
     write_errors_explained,
@@ -32,89 +29,37 @@ from subspacer.metrics import own_metric
 from subspacer.search.store import Store, embedded_url, sqlite_url, without_password
 from subspacer.study import migration
 from subspacer.study.definition import STUDY_FORMAT
+from subspacer.study.location import OWN_FILES, SHARED, AlreadyRunning, StudyLocation
+from subspacer.study.location import ROOT as ROOT
 from subspacer.targets import target_for
 
-logger = logging.getLogger(__name__)
-
-ROOT = Path("mlruns")
-_SHARED = ("optuna.db", "mlflow.db", "cache", "artifacts")  # Every study in a root writes to these.
-_OWN_FILES = (
-    *("study.json", "id", "values.npy", "rows.npz", "table.json", "folds.json", "own.pkl"),
-    *("best.pkl", "best.pkl.json", "features.csv", "features.parquet", "report.html"),
-    *("held_out.csv", "held_out.parquet"),
-    *("lock", "study.log", "study.log.1"),
-)
 _LISTS = ("keep", "na_values", "notes", "file_order")
 _ROW_ARRAYS = ("y", "origin", "groups", "times", "weights")
 
 
 @dataclass(frozen=True)
-class StudyFolder:
-    """`directory` is given only for a study so damaged that its name is lost."""
-
-    root: Path
-    name: str
-    directory: str | None = None
-
-    @classmethod
-    def all(cls, root: Path = ROOT) -> list["StudyFolder"]:
-        """The studies in `root`, the one that was run last first."""
-        try:
-            cards = [card for card in root.glob("studies/*/study.json") if card.is_file()]
-        except OSError as error:
-            raise UserError(f"Cannot read {root}: {error.strerror}. Ask its owner.") from error
-        cards.sort(key=lambda card: -card.stat().st_mtime)
-        folders = [cls._in(root.resolve(), card.parent) for card in cards]
-        return sorted(folders, key=lambda folder: folder.directory is not None)
-
-    @classmethod
-    def _in(cls, root: Path, directory: Path) -> "StudyFolder":
-        if name := _read_card(directory).get("name"):
-            return cls(root, name)
-        guess = cls(root, directory.name.rpartition("-")[0])
-        found = guess.path.name == directory.name
-        return guess if found else cls(root, directory.name, directory.name)
-
-    @classmethod
-    def find(cls, name: str | None, root: Path = ROOT) -> "StudyFolder":
-        if not (folders := {folder.name: folder for folder in cls.all(root)}):
-            raise UserError(
-                f"There is no study in {root}/. Start one with `subspacer run`. "
-                "A study in a shared database needs one run here too, which brings its table."
-            )
-        if name is not None and name not in folders:
-            raise UserError(f"There is no study {name!r}. {suggest(name, folders)}")
-        return folders[name or next(iter(folders))]
-
-    @property
-    def path(self) -> Path:
-        slug = re.sub(r"[^A-Za-z0-9_-]+", "_", self.name)[:60]
-        return self.root / "studies" / (self.directory or f"{slug}-{digest(self.name)[:6]}")
-
-    def __truediv__(self, file: str) -> Path:
-        return self.path / file
-
-    @property
-    def table_copy(self) -> list[Path]:
-        """What is written from the study is as private as these."""
-        return [self.path, self / "values.npy"]
+class StudyFolder(StudyLocation):
+    """Reads and writes the files, and opens the study's database."""
 
     @contextmanager
     def running(self, sources: Sequence[Path] | None) -> Iterator[None]:
         """For the length of a run: keep the files as private as `sources`, locked and logged."""
-        copies = [*(self.root / name for name in _SHARED), self.path]
-        with as_private_as(sources, [*copies, *(self / name for name in _OWN_FILES)]):
+        copies = [*(self.root / name for name in SHARED), self.path]
+        copies += [self / name for name in OWN_FILES]
+        with as_private_as(sources, copies), self.lock(), logging_to(self / "study.log"):
             with write_errors_explained(self.path):
-                self.path.mkdir(parents=True, exist_ok=True)
-                try:
-                    # The workers of a run that was just killed hold on to its lock for a moment.
-                    lock = filelock.FileLock(self / "lock", timeout=1).acquire()
-                except filelock.Timeout:
-                    raise already_running(self.name) from None
-            with lock, logging_to(self / "study.log"):
-                with write_errors_explained(self.path):
-                    sweep_drafts(self.path, _OWN_FILES)
-                yield
+                sweep_drafts(self.path, OWN_FILES)
+            yield
+
+    def lock(self) -> AbstractContextManager[Any]:
+        """Take the lock that a run holds, until the block that it is used for ends."""
+        with write_errors_explained(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                # The workers of a run that was just killed hold on to its lock for a moment.
+                return filelock.FileLock(self / "lock", timeout=1).acquire()
+            except filelock.Timeout:
+                raise AlreadyRunning(self.name) from None
 
     @contextmanager
     def damage_explained(self) -> Iterator[None]:
@@ -131,15 +76,10 @@ class StudyFolder:
                 "run the study again, which keeps its trials, or run it under another `name`."
             ) from error
 
-    @property
-    def storage(self) -> str | None:
-        """The study's database URL without its password; None for the embedded one."""
-        return _read_card(self.path).get("storage")
-
     def open_store(self, storage: str | None, *, create: bool = True) -> Store:
         """Without `storage`, the database that the study was last run with."""
         embedded = embedded_url if create else sqlite_url
-        url = storage or self.storage or embedded(self.root / "optuna.db")
+        url = storage or self.storage or embedded(self.database)
         return Store(url, self.name, create=create)
 
     def mark_run(self, storage: str | None) -> None:
@@ -235,29 +175,3 @@ class StudyFolder:
             place[origin] = np.arange(len(origin))
             listed = json.loads((self / "folds.json").read_text("utf-8"))
             return [Fold(place[f["train"]], place[f["test"]], f["repeat"]) for f in listed]
-
-
-def _read_card(directory: Path) -> dict[str, str]:
-    """What is left of study.json. The next run writes it anew."""
-    try:
-        card = json.loads((directory / "study.json").read_text("utf-8"))
-        return {key: value for key, value in card.items() if isinstance(value, str)}
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, AttributeError):
-        logger.warning("Cannot read study.json in %s.", directory, exc_info=True)
-        return {}
-
-
-def belongs_to_studies(path: Path) -> bool:
-    """Whether a resolved path is one that studies keep for themselves, in any root."""
-    for root in path.parents:
-        top, *below = (part.casefold() for part in path.relative_to(root).parts)
-        own = top == "studies" and len(below) == 2 and below[1] in _OWN_FILES
-        if (own or top in _SHARED) and any(root.glob("studies/*-??????/study.json")):
-            return True
-    return False
-
-
-def already_running(name: str) -> UserError:
-    return UserError(f"The study {name!r} is already running. Wait for it, or give another `name`.")

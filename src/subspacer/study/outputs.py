@@ -19,7 +19,8 @@ import pandas as pd
 from subspacer.errors import UserError
 from subspacer.export.bundle import manifests_beside
 from subspacer.files import as_private_as, is_stream, write_errors_explained
-from subspacer.study.folder import belongs_to_studies
+from subspacer.study.design_file import FIRST_LINE
+from subspacer.study.location import belongs_to_studies
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ def _is_report(path: Path) -> bool:
 
 MODEL = Kind("a model exported by Subspacer", _is_model)
 MANIFEST = Kind("a model's manifest", _is_manifest)
+DESIGN = Kind("an exported design", lambda path: _start(path).startswith(FIRST_LINE.encode()))
 REPORT = Kind("a Subspacer report", _is_report)
 
 

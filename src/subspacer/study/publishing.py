@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from subspacer.settings import Settings
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
 from subspacer.study.result import StudyResult
+from subspacer.study.sources import Sources
 from subspacer.study.state import RunState
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker
@@ -33,7 +35,10 @@ def tracking(
     earlier: Sequence[Trial],
 ) -> Iterator[Tracker]:
     """However a run ends early, MLflow is told, so that it does not stay RUNNING there."""
-    with closing(Tracker(_heading(folder, definition, settings), problem, earlier)) as tracker:
+    heading = _heading(folder, definition, settings)
+    # Before anything is logged or cached, so that `delete` finds it even after a kill.
+    Sources.load(folder).with_run(folder, settings, heading.uri, problem.key).save(folder)
+    with closing(Tracker(heading, problem, earlier)) as tracker:
         try:
             yield tracker
         except KeyboardInterrupt:
@@ -81,6 +86,9 @@ def publish(
             frame.to_parquet(file)
     result.report(folder / "report.html")
     store.write("findings", findings.model_dump())
+    if not folder.storage:  # Others may change a shared database at any time.
+        as_stored = replace(result, problem=folder.load_problem(with_own=False))
+        as_stored.overview().save(folder)
     metrics: dict[str, Any] = {
         "cv_score": result.winner.score,
         "best_trial": result.winner.number,

@@ -14,11 +14,12 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
-from subspacer.errors import UserError, describe
+from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.export.assembly import features_of, final_model
-from subspacer.records import State, Trial
+from subspacer.records import Performance, State, Trial
 from subspacer.report.page import write_report
+from subspacer.report.performance import performance_sentences
 from subspacer.schema import (
     Evidence,
     Findings,
@@ -33,6 +34,7 @@ from subspacer.search.effects import what_mattered
 from subspacer.study import migration
 from subspacer.study.definition import Definition, worker_count
 from subspacer.study.folder import StudyFolder
+from subspacer.study.overview import Overview
 
 logger = logging.getLogger(__name__)
 
@@ -114,6 +116,21 @@ class StudyResult:
         choice.best(self.trials)  # It says why, if there is no winner to report on.
         write_report(path, self.summary(), self.trials, self.findings.diagnostics)
 
+    def pick(self, number: int | None, smallest: bool) -> Trial:
+        """The trial that `--trial` or `--smallest` asks for, or else the winner."""
+        if number is not None:
+            return choice.numbered(self.trials, number)
+        return self.smallest if smallest else self.winner
+
+    def overview(self) -> Overview:
+        summary, metric = self.summary(), self.problem.table.target.metric
+        return Overview(
+            summary=summary,
+            metric=metric.label,
+            is_error=metric.is_loss,
+            on_performance=performance_sentences(summary.performance or Performance()),
+        )
+
     def summary(self) -> Summary:
         """What `run` and `show` print."""
         problem, definition = self.problem, self.definition
@@ -175,6 +192,10 @@ class StudyResult:
         return notes
 
 
+def trial_name(trial: Trial) -> str:
+    return "the panel" if trial.origin == "panel" else f"trial {trial.number}"
+
+
 def _summary(trial: Trial) -> TrialSummary:
     return TrialSummary(
         trial=trial.number,
@@ -185,23 +206,3 @@ def _summary(trial: Trial) -> TrialSummary:
         n_features=trial.n_features,
         design=trial.description,
     )
-
-
-def overview(storage: str | None) -> list[dict[str, Any]]:
-    """A line for each study in this folder. One that cannot be read is named, with the reason."""
-    rows = []
-    for folder in StudyFolder.all():
-        try:
-            summary = (
-                StudyResult.load(folder, storage if folder.storage else None).summary().model_dump()
-            )
-        except Exception as error:
-            logger.warning("Cannot read the study %r.", folder.name, exc_info=True)
-            reason = str(error) if isinstance(error, UserError) else describe(error)
-            summary = {"name": folder.name, "trials": {}, "error": reason}
-        keys = ("name", "task", "rows", "scoring", "trials", "estimate", "error")
-        rows.append(
-            {key: summary.get(key) for key in keys}
-            | {"score": (summary.get("best") or {}).get("score")}
-        )
-    return rows

@@ -18,7 +18,8 @@ from subspacer.search.store import Store
 from subspacer.study import definition as definitions
 from subspacer.study import migration
 from subspacer.study.definition import Definition
-from subspacer.study.folder import StudyFolder, already_running
+from subspacer.study.folder import StudyFolder
+from subspacer.study.location import AlreadyRunning
 
 
 def resume_or_create(
@@ -30,7 +31,7 @@ def resume_or_create(
     storage: str | None,
 ) -> tuple[Definition, list[Fold]]:
     if not store.claim():
-        raise already_running(new.name)
+        raise AlreadyRunning(new.name)
     definition = new
     if stored := store.read("definition"):
         definition = Definition.from_json(stored)
