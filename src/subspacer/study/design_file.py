@@ -38,7 +38,7 @@ def design_file(
 ) -> tuple[str, list[str]]:
     """The text for `output`, and what the user should hear about it."""
     _refuse_own_objects(folder, result, trial)
-    definition, design = result.definition, trial.design
+    definition, design, metric = result.definition, trial.design, result.problem.table.target.metric
     settings = inherited_settings(folder, result)
     notes = _caveats(result, settings)
     for key in settings.keys() & PATHS:
@@ -51,11 +51,12 @@ def design_file(
         design = replace(design, voting=design.voting.with_defaults(inner_folds=False))
         remarks.append(_NO_INNER_FOLDS)
     settings |= {
-        "scoring": result.problem.table.target.metric.name,
+        "scoring": metric.name,
         "estimate": "holdout" if holdout else "none",
         "designs": [_as_grid(design) or _as_list(design)],
     }
-    score = "" if trial.score is None else f", whose CV score was {trial.score:.6g}"
+    value = abs(trial.score or 0) if metric.is_loss else trial.score
+    score = "" if trial.score is None else f", whose CV score was {metric.label} {value:.6g}"
     origin = f"It is {trial_name(trial)} of the study {definition.name!r}{score}."
     comments = (line for text in (origin, *notes, *remarks) for line in textwrap.wrap(text, 98))
     heading = "\n# ".join([FIRST_LINE, *comments])

@@ -31,11 +31,7 @@ class Overview(BaseModel):
     on_performance: list[str]
 
     def save(self, folder: StudyLocation) -> None:
-        try:
-            stamp = _stamp(folder)
-        except sqlite3.Error:  # The copy only saves time.
-            logger.warning("The summary of %r is not stored.", folder.name, exc_info=True)
-            return
+        stamp = _stamp(folder)
         stored = {"format": OVERVIEW_FORMAT, "stamp": stamp, "overview": self.model_dump()}
         write_text(folder / "summary.json", json.dumps(stored, default=str))
 

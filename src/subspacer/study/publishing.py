@@ -1,5 +1,6 @@
 """Writing a stored study's results: to its folder, its database and MLflow."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 from subspacer.budget import PATIENCE
 from subspacer.data.spreadsheet import write_csv
 from subspacer.engine.problem import Problem
+from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.files import NoSpaceError, replacing
 from subspacer.records import Trial
@@ -22,6 +24,8 @@ from subspacer.study.sources import Sources
 from subspacer.study.state import RunState
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker
+
+logger = logging.getLogger(__name__)
 
 _ARTIFACTS = ("report.html", "features.csv", "folds.json", "best.pkl.json")
 
@@ -66,6 +70,15 @@ def _heading(folder: StudyFolder, definition: Definition, settings: Settings) ->
     )
 
 
+def _store_overview(result: StudyResult, folder: StudyFolder) -> None:
+    """From the stored table, as `show` would make it. It only saves time, so it may fail."""
+    try:
+        with folder.damage_explained():
+            replace(result, problem=folder.load_problem(with_own=False)).overview().save(folder)
+    except UserError:
+        logger.warning("The summary is not stored.", exc_info=True)
+
+
 def publish(
     result: StudyResult,
     state: RunState,
@@ -87,8 +100,7 @@ def publish(
     result.report(folder / "report.html")
     store.write("findings", findings.model_dump())
     if not folder.storage:  # Others may change a shared database at any time.
-        as_stored = replace(result, problem=folder.load_problem(with_own=False))
-        as_stored.overview().save(folder)
+        _store_overview(result, folder)
     metrics: dict[str, Any] = {
         "cv_score": result.winner.score,
         "best_trial": result.winner.number,
