@@ -1,14 +1,17 @@
 """Writing a stored study's results: to its folder, its database and MLflow."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from subspacer.budget import PATIENCE
 from subspacer.data.spreadsheet import write_csv
 from subspacer.engine.problem import Problem
+from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.files import NoSpaceError, replacing
 from subspacer.records import Trial
@@ -17,9 +20,12 @@ from subspacer.settings import Settings
 from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
 from subspacer.study.result import StudyResult
+from subspacer.study.sources import Sources
 from subspacer.study.state import RunState
 from subspacer.tracking.entries import Heading
 from subspacer.tracking.tracker import Tracker
+
+logger = logging.getLogger(__name__)
 
 _ARTIFACTS = ("report.html", "features.csv", "folds.json", "best.pkl.json")
 
@@ -33,7 +39,10 @@ def tracking(
     earlier: Sequence[Trial],
 ) -> Iterator[Tracker]:
     """However a run ends early, MLflow is told, so that it does not stay RUNNING there."""
-    with closing(Tracker(_heading(folder, definition, settings), problem, earlier)) as tracker:
+    heading = _heading(folder, definition, settings)
+    # Before anything is logged or cached, so that `delete` finds it even after a kill.
+    Sources.load(folder).with_run(folder, settings, heading.uri, problem.key).save(folder)
+    with closing(Tracker(heading, problem, earlier)) as tracker:
         try:
             yield tracker
         except KeyboardInterrupt:
@@ -61,6 +70,15 @@ def _heading(folder: StudyFolder, definition: Definition, settings: Settings) ->
     )
 
 
+def _store_overview(result: StudyResult, folder: StudyFolder) -> None:
+    """From the stored table, as `show` would make it. It only saves time, so it may fail."""
+    try:
+        with folder.damage_explained():
+            replace(result, problem=folder.load_problem(with_own=False)).overview().save(folder)
+    except UserError:
+        logger.warning("The summary is not stored.", exc_info=True)
+
+
 def publish(
     result: StudyResult,
     state: RunState,
@@ -81,6 +99,8 @@ def publish(
             frame.to_parquet(file)
     result.report(folder / "report.html")
     store.write("findings", findings.model_dump())
+    if not folder.storage:  # Others may change a shared database at any time.
+        _store_overview(result, folder)
     metrics: dict[str, Any] = {
         "cv_score": result.winner.score,
         "best_trial": result.winner.number,
