@@ -144,7 +144,8 @@ def _to_learn_from(
     folds of its own. A searched one's is only for choosing, and the estimate corrects that.
     """
     few = len(cv.rows) / (cv.folds[-1].repeat + 1) < FEW_ROWS and cv.table.times is None
-    if not (few and trial.origin == "fixed" and VOTINGS[trial.design.voting.name].learns):
+    strict = trial.origin == "fixed" and trial.design.voting.get("inner_folds", True)
+    if not (few and strict and VOTINGS[trial.design.voting.name].learns):
         return [(held.at(entries), cv.rows[entries]) for entries in cv.combiner_rows]
     problem, members, found = cv.problem, trial.design.members, []
     for fold in cv.folds:

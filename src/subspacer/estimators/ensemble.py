@@ -55,7 +55,7 @@ class _Ensemble(Predictor):
         self
         """
         params = plain_parameters(self.get_params(deep=False))
-        design = {name: params.pop(name) for name in FixedDesign.model_fields}
+        design = {name: params.pop(name) for name in FixedDesign.model_fields if name in params}
         settings, problem, fixed = fixed_problem(self, X, y, groups, sample_weight, design, params)
         with stock.settings():
             trial, self.estimator_ = fit_design(problem, fixed, params["folds"], settings.n_jobs)

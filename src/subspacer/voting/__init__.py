@@ -32,4 +32,4 @@ class Voting(Method):
         return super().objection(target)
 
 
-VOTINGS = Catalogue("voting", Voting, __name__, {})
+VOTINGS = Catalogue("voting", Voting, __name__, {"inner_folds": bool})

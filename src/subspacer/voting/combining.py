@@ -28,7 +28,8 @@ def learns(voting: Spec, target: Target, traits: MemberTraits, calibrate: bool) 
 
 def learn(voting: Spec, held: OutOfFold, traits: MemberTraits, calibrate: bool) -> Combiner:
     """The members' calibration, the voting's weights, and then what the target adds to those."""
-    method, target, options = VOTINGS[voting.name], held.target, dict(voting.options)
+    method, target = VOTINGS[voting.name], held.target
+    options = dict(voting.without("inner_folds").options)
     if not learns(voting, target, traits, calibrate):
         return method.function(held, **options)
     slopes = np.ones(len(traits.margins))
