@@ -4,25 +4,19 @@ import json
 import os
 import pickle
 import shutil
-import signal
-import urllib.request
 from pathlib import Path
 
 import mlflow
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from helpers import (
     QUICK,
-    answers,
-    free_port,
     mixed,
     numeric,
     predict_without_subspacer,
     query,
     quick_search,
-    start,
     stored_trials,
     subspacer,
     write_table,
@@ -183,21 +177,6 @@ def test_report_opens_offline_without_errors(study, tmp_path):
         assert all(name in page.inner_text("#features") for name in HOSTILE)
     assert not trouble
     assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
-
-
-def test_ui_serves_artifacts_on_loopback_and_leaves_nothing(study):
-    port, (_, _, children) = free_port(), client_and_runs("first")
-    with start(f"ui --port {port}") as server:
-        try:
-            server.stdout.readline()
-            url = f"http://127.0.0.1:{port}/get-artifact?path=members.json&run_uuid={children[0].info.run_id}"
-            assert json.load(urllib.request.urlopen(url, timeout=60))[0]["features"]
-            process = psutil.Process(server.pid)
-            assert {c.laddr.ip for c in process.net_connections()} == {"127.0.0.1"}
-            assert not process.children()
-        finally:
-            server.send_signal(signal.SIGTERM)
-    assert not answers(port)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
-"""What MLflow holds after its runs were deleted, when it is shared, and when it fails."""
+"""What MLflow holds after a resume, after its runs were deleted, when shared, and on failure."""
 
 import logging
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import mlflow
+import numpy as np
 import pytest
 from helpers import numeric, query, quick_search
 
@@ -28,6 +30,41 @@ def assert_one_family(trials):
     links = query(SHARED, "SELECT value FROM tags WHERE key = 'mlflow.parentRunId'")
     assert links == [parent] * trials
     assert parent in query(SHARED, "SELECT run_uuid FROM metrics WHERE key = 'best_cv_score'")
+
+
+def test_the_winner_and_its_one_model_follow_a_resume():
+    X, y = numeric()
+    X["colour"] = np.where(y, "red", "blue")
+    X.loc[::3, "colour"] = "green"
+    designs = [{"model": "dummy"}, {"selector": "anova", "k": [7, 6], "model": "linear"}]
+    uri, uris = f"sqlite:///{Path('mlruns/mlflow.db').resolve()}", []
+    for count in (1, 2, 2):
+        search = quick_search(name="s", n_trials=None, designs=designs[:count]).fit(X, y)
+        client = mlflow.MlflowClient(uri)
+        (winner,) = client.search_runs(["1"], "tags.`subspacer.winner` = 'true'")
+        (model,) = client.search_logged_models(["1"])
+        assert winner.info.run_name == f"trial {count - 1}"
+        assert model.params == winner.data.params
+        scores = [metric.value for metric in model.metrics if metric.key == "cv_score"]
+        assert scores == [winner.data.metrics["selection_score"]]
+        assert len(list(Path().rglob("model.pkl"))) == 1
+        first, second = Path().rglob("report.html")
+        assert first.samefile(second)
+        uris.append(model.model_uri)
+        # Earlier releases' runs lack these, and a resume adds them.
+        with closing(sqlite3.connect("mlruns/mlflow.db")) as database, database:
+            for table in ("tags", "params", "latest_metrics"):
+                keys = "('subspacer.format', 'model_family', 'selection_score')"
+                database.execute(f"DELETE FROM {table} WHERE key IN {keys}")
+    assert uris[0] != uris[1] == uris[2]
+    assert {"k": "[7, 6]", "k_min": "6", "model_family": "linear"}.items() <= model.params.items()
+    table = client.load_table("1", "members_table.json", [winner.info.run_id])
+    assert table["features"].str.split(", ").map(len).tolist() == table["k"].tolist() == [7, 6]
+    loaded = mlflow.pyfunc.load_model(model.artifact_location)
+    types = [column.type.name for column in loaded.metadata.get_input_schema()]
+    assert types == ["double"] * 6 + ["string"]
+    for rows in (X, X.assign(x0=3, x1=None), X.assign(colour=np.nan)):
+        np.testing.assert_array_equal(loaded.predict(rows), search.predict(rows))
 
 
 def test_a_deleted_parent_leaves_no_orphans():

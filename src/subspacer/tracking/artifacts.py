@@ -1,30 +1,36 @@
 """Where MLflow keeps its copies of a study's files on disk, and who may read them."""
 
+import logging
 import os
 import shutil
 import sqlite3
 import stat
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-
-from mlflow.utils.file_utils import local_file_uri_to_path
-from sqlalchemy import make_url
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from subspacer.files import digest
-from subspacer.tracking import embedded
-from subspacer.tracking.entries import Heading
+from subspacer.tracking.location import Location
+from subspacer.tracking.store import Model, Run
+
+logger = logging.getLogger(__name__)
 
 
-def prepare_location(heading: Heading) -> str | None:
+def _experiment_folder(location: Location, experiment: str) -> Path:
+    return location.artifact_root / digest(experiment)[:12]
+
+
+def prepare_location(location: Location, experiment: str) -> str | None:
     """The experiment's artifact URI, beside its SQLite database. A server chooses for itself."""
-    if heading.remote:
+    if location.remote:
         return None
-    name = digest(heading.name)[:12]
-    database = Path(make_url(heading.uri or embedded.URI).database or embedded.DATABASE).resolve()
-    if database == (heading.root / embedded.DATABASE).resolve():
-        return f"{embedded.artifact_root(heading.root)}/{name}"
-    place = database.with_name(f"{database.stem}-artifacts") / name
+    place, database = _experiment_folder(location, experiment), location.file
+    if location.embedded:
+        return place.as_uri()
     for folder in (place.parent, place, place / "models"):
         with suppress(FileExistsError):
             folder.mkdir()
@@ -33,27 +39,100 @@ def prepare_location(heading: Heading) -> str | None:
         # Version 0.2.0 chose its first user's folder. Runs that are there keep their place.
         connection.execute(
             "UPDATE experiments SET artifact_location = ? WHERE artifact_location LIKE ?",
-            (place.as_uri(), f"file:%/{heading.root.name}/artifacts/{name}"),
+            (place.as_uri(), f"file:%/{location.root.name}/artifacts/{place.name}"),
         )
     return place.as_uri()
 
 
-@contextmanager
-def as_private_as(sources: Sequence[Path], root: Path, artifact_uri: str) -> Iterator[None]:
-    """Whoever cannot read the sources cannot read the run's artifacts, or what the block writes.
+def _on_disk(artifact_uri: str) -> Path | None:
+    if artifact_uri.startswith("file:"):
+        return Path(url2pathname(urlparse(artifact_uri).path))
+    return Path(artifact_uri) if os.path.isabs(artifact_uri) else None
 
-    MLflow gives a copy its file's mode, but a private folder may be all that hid the file.
+
+def _repository(location: Location, artifact_uri: str) -> Any:
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    return get_artifact_repository(artifact_uri, location.client_uri)
+
+
+def put(
+    location: Location, artifact_uri: str, files: Mapping[str, str | Path], *, link: bool = False
+) -> None:
+    """Store texts and files by name. With `link`, a file is a hard link where the disk allows."""
+    if folder := _on_disk(artifact_uri):
+        _write(folder, files, link=link)
+    elif files:
+        with tempfile.TemporaryDirectory() as staging:
+            _write(Path(staging), files, link=link)
+            _repository(location, artifact_uri).log_artifacts(staging)
+
+
+def _write(folder: Path, files: Mapping[str, str | Path], *, link: bool) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.unlink(missing_ok=True)  # Writing through an earlier link would change its source.
+        if isinstance(content, str):
+            path.write_text(content, encoding="utf-8")
+        elif not (link and _linked(path, content)):
+            shutil.copy(content, path)
+
+
+def _linked(path: Path, source: Path) -> bool:
+    try:
+        path.hardlink_to(source.resolve())
+    except OSError:
+        logger.info("%s cannot be linked, so it is copied.", source, exc_info=True)
+        return False
+    return True
+
+
+def is_lost(artifact_uri: str, name: str) -> bool:
+    """Whether a file that belongs on this disk is gone."""
+    return (folder := _on_disk(artifact_uri)) is not None and not (folder / name).exists()
+
+
+def remove(location: Location, owner: Run | Model) -> None:
+    """All that a run or a logged model has stored, if it has a folder of its own."""
+    if not owner.artifact_uri.endswith(f"/{owner.id}/artifacts"):
+        logger.warning("The files in %s stay: they may not all be the study's.", owner.artifact_uri)
+    elif (folder := _on_disk(owner.artifact_uri)) is None:
+        _repository(location, owner.artifact_uri).delete_artifacts()
+    elif folder.exists():
+        shutil.rmtree(folder)
+        with suppress(OSError):  # It is not empty.
+            folder.parent.rmdir()
+
+
+def remove_folder_if_empty(location: Location, experiment: str) -> None:
+    if not location.remote:
+        place = _experiment_folder(location, experiment)
+        for folder in (place / "models", place):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def close_to_others(sources: Sequence[Path], root: Path, artifact_uri: str) -> int:
+    """Whoever cannot read the sources cannot read these artifacts. Returns the bits withheld.
+
+    A copy has its file's mode, but a private folder may be all that hid the file.
     """
-    if not artifact_uri.startswith("file:"):
-        yield
-        return
-    folder = Path(local_file_uri_to_path(artifact_uri))
+    if (folder := _on_disk(artifact_uri)) is None:
+        return 0
     folder.mkdir(parents=True, exist_ok=True)
     mask, found = 0, folder.stat()
     for source in sources:
         mask |= _withheld(source, root, found.st_gid)
     if found.st_mode & mask:
         folder.chmod(stat.S_IMODE(found.st_mode) & ~mask)
+    return mask
+
+
+@contextmanager
+def as_private_as(sources: Sequence[Path], root: Path, artifact_uri: str) -> Iterator[None]:
+    """Close the artifacts to others, and also whatever the block writes."""
+    mask = close_to_others(sources, root, artifact_uri)
     usual = os.umask(0o077)
     os.umask(usual | mask)
     try:

@@ -1,6 +1,6 @@
 """The MLflow database under mlruns/.
 
-It is always opened from inside that folder by a relative URI, since MLflow parses URIs and a `?`
+MLflow always opens it from inside that folder by a relative URI, since it parses URIs and a `?`
 or `%` in a folder's name would send the database elsewhere.
 """
 
@@ -20,7 +20,7 @@ def artifact_root(root: Path) -> str:
 
 
 def create(root: Path) -> None:
-    """Call this with `root` as the working directory."""
+    """By MLflow's own migrations. Call this with `root` as the working directory."""
 
     def migrate(draft: Path) -> None:
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -44,9 +44,3 @@ def follow_move(root: Path) -> None:
                     f"WHERE substr({column}, 1, length(?2)) = ?2",
                     (now, before),
                 )
-
-
-def latest_experiment(root: Path) -> int:
-    with closing(sqlite3.connect(root / DATABASE, timeout=30)) as database:
-        found = database.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC LIMIT 1")
-        return (found.fetchone() or [0])[0]

@@ -8,11 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from subspacer.choices import MIXED, choices_of, used_members
+from subspacer.design import Spec
 from subspacer.engine.problem import Problem
 from subspacer.errors import listing
 from subspacer.export.bundle import describe_members, spec_of
 from subspacer.records import Trial
+from subspacer.tracking.location import Location
 
+FORMAT_TAG = "subspacer.format"  # The runs of trials in format 1 have no such tag.
+_TABLE = "members_table.json"
+_TAGS = {FORMAT_TAG: "2", "mlflow.loggedArtifacts": json.dumps([{"path": _TABLE, "type": "table"}])}
+_OPTIONS = {"lasso_alpha": (("lasso",), "alpha"), "svc_c": (("svc", "l1_svc"), "C")}
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 
@@ -28,8 +35,13 @@ class Heading:
     register: str | None
 
     @property
-    def remote(self) -> bool:
-        return self.uri is not None and not self.uri.startswith("sqlite")
+    def location(self) -> Location:
+        return Location(self.root, self.uri)
+
+    @property
+    def batch_size(self) -> int:
+        """How many trials are written together. A server gains nothing by more than one."""
+        return 1 if self.location.remote else 100
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class TrialEntry:
     tags: Mapping[str, str]
     params: Mapping[str, str]
     metrics: Sequence[tuple[str, float, int]]
-    members_json: str
+    files: Mapping[str, str]
     best_so_far: float | None
 
 
@@ -49,36 +61,66 @@ def _names(items: Iterable[object]) -> str:
     return listing(dict.fromkeys(items), 32)[:5000]
 
 
-def trial_entry(problem: Problem, trial: Trial, best_so_far: float | None) -> TrialEntry:
-    design, members = trial.design, [dict(m) for m in describe_members(problem, trial)]
-    # A trial that stopped before it had any columns.
-    members = members or [spec_of(member) | {"features": []} for member in design.members]
-    params = {
-        "selectors": _names(design.selectors),
-        "k": _names(member.k for member in design.members),
-        "models": _names(design.models),
-        "voting": str(design.voting),
-        "transforms": _names(design.transforms),
-        "spacing": trial.params.get("spacing", "listed"),
+def _params(problem: Problem, trial: Trial) -> dict[str, str]:
+    members = used_members(trial)
+    ks = {member.k for member in members}
+    listed = _names(member.k for member in members)
+    choices = choices_of(trial, problem.width)
+    specs = {spec for member in members for spec in (member.selector, member.model)}
+    return {
+        # MLflow draws a run that lacks a number at an invented value, so it gets a word.
+        **{name: _instead_of_number(specs, *option) for name, option in _OPTIONS.items()},
+        **{name: f"{v:.12g}" if isinstance(v, float) else str(v) for name, v in choices.items()},
+        "selectors": _names(member.selector for member in members),
+        "k": f"[{listed}]" if len(ks) > 1 else listed,  # Charts read a bare 30, 27 as 3027.
+        "models": _names(member.model for member in members),
+        "voting": str(trial.design.voting),
+        "transforms": _names(member.transform for member in members),
+        "scoring": problem.table.target.metric.name,
     }
-    for spec in [] if trial.origin == "pool" else [*design.selectors, *design.models]:
-        if spec.name == "lasso" and spec.get("alpha"):
-            params["lasso_alpha"] = str(spec.get("alpha"))
-        if spec.name in ("svc", "l1_svc") and spec.get("C"):
-            params["svc_c"] = str(spec.get("C"))
+
+
+def _instead_of_number(specs: Iterable[Spec], methods: tuple[str, ...], option: str) -> str:
+    values = {spec.get(option) for spec in specs if spec.name in methods}
+    return "none" if not values else "default" if len(values) == 1 else MIXED
+
+
+def _cells(member: Mapping[str, Any]) -> dict[str, Any]:
+    """Methods are given with their options, and k as the number of features."""
+    features = member["features"]
+    counted = {"k": len(features) or None, "features": ", ".join(features)}
+    return {**member, **member.get("spec", {}), **counted}
+
+
+def _files(members: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    columns = ("model", "selector", "k", "features", "weight", "score", "transform")
+    rows = [[cells.get(column) for column in columns] for cells in map(_cells, members)]
+    lines = ",\n".join(json.dumps(member, ensure_ascii=False) for member in members)
+    table = {"columns": columns, "data": rows}  # As `mlflow.log_table` writes it.
+    return {"members.json": f"[\n{lines}\n]\n", _TABLE: json.dumps(table)}
+
+
+def trial_entry(problem: Problem, trial: Trial, best_so_far: float | None) -> TrialEntry:
+    members = [dict(member) for member in describe_members(problem, trial)]
+    # A trial that stopped before it had any columns.
+    members = members or [spec_of(member) | {"features": []} for member in trial.design.members]
     scores = [(fold, score) for fold, score in enumerate(trial.fold_scores) if score is not None]
-    totals: dict[str, Any] = {"n_members": len(members), "n_features": trial.n_features}
-    if trial.score is not None:
-        totals |= {"cv_score": trial.score, "cv_std": np.std([score for _, score in scores])}
+    totals: dict[str, Any] = {  # MLflow's charts start with the first.
+        "cv_score": trial.score,
+        "selection_score": trial.selection_score,
+        "cv_std": None if trial.score is None else np.std([score for _, score in scores]),
+        "n_members": len(members),
+        "n_features": trial.n_features,
+    }
     return TrialEntry(
         trial.number,
         _STATUS[trial.state],
         trial.seconds,
-        {"state": trial.state, "origin": trial.origin}
+        {"state": trial.state, "origin": trial.origin, **_TAGS}
         | ({"reason": trial.reason} if trial.reason else {}),
-        params,
-        [(key, float(value), 0) for key, value in totals.items()]
+        _params(problem, trial),
+        [(key, float(value), 0) for key, value in totals.items() if value is not None]
         + [("fold_score", score, fold) for fold, score in scores],
-        "[\n" + ",\n".join(json.dumps(member, ensure_ascii=False) for member in members) + "\n]\n",
+        _files(members),
         best_so_far,
     )

@@ -5,49 +5,44 @@ Every write can be repeated, so catching up after a kill or an outage is just wr
 
 import logging
 import os
-import pickle
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
-from typing import Any
 
-import mlflow
-from mlflow.entities import Metric, Param, RunTag, ViewType
-from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import AnyType
-
-from subspacer.engine.worker_process import as_fit_error
+from subspacer.errors import as_fit_error
+from subspacer.files import digest
 from subspacer.schema import Manifest
-from subspacer.tracking import artifacts, embedded
-from subspacer.tracking.entries import Heading, TrialEntry
+from subspacer.tracking import artifacts, view
+from subspacer.tracking.entries import FORMAT_TAG, Heading, TrialEntry
+from subspacer.tracking.location import prepare_environment
+from subspacer.tracking.model_files import model_files
+from subspacer.tracking.store import (
+    MODEL_NAME,
+    PARENT_TAG,
+    STUDY_TAG,
+    TRIAL_TAG,
+    WINNER_TAG,
+    Metrics,
+    Model,
+    Run,
+    Store,
+    now,
+)
 from subspacer.tracking.trouble import Trouble
 
 RETRY_SECONDS = 5
-_PARENT_TAG = "mlflow.parentRunId"
-
-
-@dataclass(frozen=True)
-class _Parent:
-    experiment: str
-    run: str
-    artifact_uri: str
-
-
-def _deleted(entity: Any) -> bool:
-    return entity.lifecycle_stage == "deleted"
+_CONTENT_TAG = "subspacer.content"  # A digest of what a logged model is, and of its figures.
 
 
 class Logbook:
     def __init__(self, heading: Heading) -> None:
+        prepare_environment()
         logging.disable(logging.WARNING)
-        logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # Its errors reach us as exceptions.
         os.chdir(heading.root)
         self.heading = heading
-        self._parent: _Parent | None = None
-        self._trials: dict[int, Any] = {}  # The trials' runs that were there on opening.
+        self._study: _Study | None = None
         self._backlog: list[TrialEntry] = []
         self._next_try = 0.0
 
@@ -56,148 +51,215 @@ class Logbook:
         self._backlog += entries
         if time.monotonic() >= self._next_try:
             try:
-                self._parent = self._parent or self._open()
-                self._catch_up(self._parent)
+                self._study = self._study or self._open()
+                self._catch_up(self._study)
             except Exception:
-                self._parent, self._next_try = None, time.monotonic() + RETRY_SECONDS
+                self._study, self._next_try = None, time.monotonic() + RETRY_SECONDS
                 raise
 
     def finish(
-        self, status: str, metrics: Mapping[str, float], files: Sequence[Path], model: Any
+        self,
+        status: str,
+        metrics: Mapping[str, float],
+        files: Sequence[Path],
+        model: tuple[Path, Manifest] | None,
     ) -> tuple[Trouble, Exception] | None:
         """Close the parent run. If that fails, returns why, and the error for the log."""
         try:
-            parent = self._parent
-            if parent is None or _deleted(self._client.get_run(parent.run).info):
-                parent = self._open()
+            study = self._study if self._study and self._study.is_active() else self._open()
             try:
-                self._catch_up(parent)
-                self._log(parent.run, metrics=[(key, value, 0) for key, value in metrics.items()])
-                sources = [*files, *(model or ())[:1]]
-                with artifacts.as_private_as(sources, self.heading.root, parent.artifact_uri):
-                    for path in files:
-                        self._client.log_artifact(parent.run, str(path))
-                    if model and (self.heading.register or not self.heading.remote):
-                        self._log_model(parent, *model)
+                self._catch_up(study)
+                study.log_results(metrics, files, model)
             finally:
-                self._client.set_terminated(parent.run, status)
+                study.close(status)
         except Exception as error:
             return Trouble.of(error), as_fit_error(error)
         return None
 
-    def _catch_up(self, parent: _Parent) -> None:
-        while self._backlog:
-            self._log_trial(parent, self._backlog[0])
-            self._backlog.pop(0)
+    def _open(self) -> "_Study":
+        return _Study(self.heading, self.heading.location.open())
 
-    def _open(self) -> _Parent:
-        heading = self.heading
-        if heading.uri is None:
-            embedded.create(heading.root)
-            embedded.follow_move(heading.root)
-        self._client = mlflow.MlflowClient(heading.uri or embedded.URI)
-        experiment = self._experiment()
-        runs = self._search(experiment, f"tags.`subspacer.study` = '{heading.study_id}'")
-        parents = [run for run in runs if "subspacer.trial" not in run.data.tags]
-        if parents:
-            parent = min(parents, key=lambda run: _deleted(run.info))
-            if _deleted(parent.info):  # Deleting a parent leaves its trials and its model behind.
-                self._client.restore_run(parent.info.run_id)
-            self._client.update_run(parent.info.run_id, "RUNNING")
-        else:
-            tags = {"subspacer.study": heading.study_id}
-            parent = self._client.create_run(experiment, tags=tags, run_name=heading.name)
-        # MLflow refuses to change a parameter.
-        params = {k: v for k, v in heading.params.items() if k not in parent.data.params}
-        self._log(parent.info.run_id, params=params)
+    def _catch_up(self, study: "_Study") -> None:
+        while batch := self._backlog[: self.heading.batch_size]:
+            study.log_trials(batch)
+            del self._backlog[: len(batch)]
+
+
+class _Study:
+    """A study's runs in an open store. After an error it is out of date, and is opened anew."""
+
+    def __init__(self, heading: Heading, store: Store) -> None:
+        self._heading, self._location, self._store = heading, heading.location, store
+        place = artifacts.prepare_location(self._location, heading.name)
+        with store.transaction():
+            found = store.find_experiment(heading.name) or store.create_experiment(
+                heading.name, place
+            )
+            if found.deleted:  # It keeps its name, and refuses new runs.
+                store.restore_experiment(found.id)
+            self._experiment = found.id
+            runs = store.runs(found.id, heading.study_id)
+            self._parent = self._open_parent([run for run in runs if TRIAL_TAG not in run.tags])
+            view.save(store, found.id, self._parent.id)
         self._trials = {
-            int(run.data.tags["subspacer.trial"]): run
+            int(run.tags[TRIAL_TAG]): run
             for run in runs
-            if "subspacer.trial" in run.data.tags and not _deleted(run.info)
+            if TRIAL_TAG in run.tags and not run.deleted
         }
-        return _Parent(experiment, parent.info.run_id, parent.info.artifact_uri)
 
-    def _experiment(self) -> str:
-        name = self.heading.name
-        found = self._client.get_experiment_by_name(name)
-        place = artifacts.prepare_location(self.heading)
-        if found:
-            if _deleted(found):  # It keeps its name, and refuses new runs.
-                self._client.restore_experiment(found.experiment_id)
-            return found.experiment_id
-        tags = {"mlflow.experimentKind": "custom_model_development"}
-        try:
-            return self._client.create_experiment(name, place, tags)
-        except MlflowException:  # Someone else may just have made it.
-            if found := self._client.get_experiment_by_name(name):
-                return found.experiment_id
-            raise
+    def _open_parent(self, parents: Sequence[Run]) -> Run:
+        heading, store = self._heading, self._store
+        if parents:
+            parent = min(parents, key=lambda run: run.deleted)
+            if parent.deleted:  # Deleting a parent leaves its trials and its model behind.
+                store.restore_run(parent)
+            store.set_status(parent, "RUNNING")
+        else:
+            tags = {STUDY_TAG: heading.study_id}
+            parent = store.create_run(self._experiment, heading.name, now(), tags)
+        self._log(parent, {k: v for k, v in heading.params.items() if k not in parent.params})
+        return parent
 
-    def _search(self, experiment: str, condition: str) -> list[Any]:
-        runs, token = list[Any](), None
-        while True:
-            page = self._client.search_runs([experiment], condition, ViewType.ALL, page_token=token)
-            runs += page
-            if not (token := page.token):
-                return runs
+    def is_active(self) -> bool:
+        return self._store.is_active(self._parent)
 
-    def _log_trial(self, parent: _Parent, entry: TrialEntry) -> None:
-        found = self._trials.get(entry.number)
-        if found is None:
-            tags = {
-                _PARENT_TAG: parent.run,
-                "subspacer.study": self.heading.study_id,
-                "subspacer.trial": str(entry.number),
-                **entry.tags,
-            }
-            start = int((time.time() - entry.seconds) * 1000)
-            found = self._client.create_run(parent.experiment, start, tags, f"trial {entry.number}")
-        run, unfinished = found.info.run_id, found.info.status == "RUNNING"
-        orphan = found.data.tags.get(_PARENT_TAG) != parent.run  # Its parent is gone for good.
-        if entry.best_so_far is not None and (unfinished or orphan):
-            self._log(parent.run, metrics=[("best_cv_score", entry.best_so_far, entry.number)])
-        if orphan:
-            self._client.set_tag(run, _PARENT_TAG, parent.run)
-        if unfinished:
-            self._log(run, entry.params, entry.metrics)
-            root = self.heading.root
-            with artifacts.as_private_as([root], root, found.info.artifact_uri):
-                self._client.log_text(run, entry.members_json, "members.json")
-            self._client.set_terminated(run, entry.status)
+    def close(self, status: str) -> None:
+        with self._store.transaction():
+            self._store.set_status(self._parent, status)
 
     def _log(
         self,
-        run: str,
+        run: Run,
         params: Mapping[str, str] | None = None,
-        metrics: Sequence[tuple[str, float, int]] = (),
+        metrics: Metrics = (),
+        tags: Mapping[str, str] | None = None,
     ) -> None:
-        now = int(time.time() * 1000)
-        self._client.log_batch(
-            run,
-            [Metric(key, value, now, step) for key, value, step in metrics],
-            [Param(key, value) for key, value in (params or {}).items()],
-        )
+        if params or metrics or tags:
+            self._store.log(run, params or {}, metrics, tags or {})
+            run.params.update(params or {})
+            run.tags.update(tags or {})
+            run.metrics.update({key: value for key, value, _ in metrics})
 
-    def _log_model(self, parent: _Parent, path: Path, manifest: Manifest) -> None:
-        with path.open("rb") as file:
-            model = pickle.load(file)
-        # MLflow refuses an integer for a double and a gap in integers; the model takes both.
-        inputs: list[Any] = [
-            ColSpec(AnyType(), c.get("source", c["name"])) for c in manifest.columns
+    def log_trials(self, entries: Sequence[TrialEntry]) -> None:
+        """The runs are made first, so that a kill leaves no files that no run knows of."""
+        with self._store.transaction():
+            for entry in entries:
+                if entry.number not in self._trials:
+                    self._trials[entry.number] = self._create_trial(entry)
+        due = {entry.number for entry in entries if self._is_due(entry)}
+        for entry in entries:
+            if entry.number in due:
+                uri, root = self._trials[entry.number].artifact_uri, self._heading.root
+                with artifacts.as_private_as([root], root, uri):
+                    artifacts.put(self._location, uri, entry.files)
+        with self._store.transaction():
+            for entry in entries:
+                self._complete_trial(entry, due=entry.number in due)
+            scores = {n: run.metrics.get("selection_score") for n, run in self._trials.items()}
+            if ranked := [(score, n) for n, score in scores.items() if score is not None]:
+                self._mark_winner(max(ranked)[1])
+
+    def _create_trial(self, entry: TrialEntry) -> Run:
+        tags = {
+            PARENT_TAG: self._parent.id,
+            STUDY_TAG: self._heading.study_id,
+            TRIAL_TAG: str(entry.number),
+        }
+        start = now() - int(entry.seconds * 1000)
+        return self._store.create_run(self._experiment, f"trial {entry.number}", start, tags)
+
+    def _is_due(self, entry: TrialEntry) -> bool:
+        """Whether its run is unfinished, or was written by an earlier release."""
+        run = self._trials[entry.number]
+        return run.status == "RUNNING" or FORMAT_TAG not in run.tags
+
+    def _complete_trial(self, entry: TrialEntry, *, due: bool) -> None:
+        run = self._trials[entry.number]
+        unfinished = run.status == "RUNNING"
+        orphan = run.tags.get(PARENT_TAG) != self._parent.id  # Its parent is gone for good.
+        if entry.best_so_far is not None and (unfinished or orphan):
+            self._log(self._parent, metrics=[("best_cv_score", entry.best_so_far, entry.number)])
+        if orphan:
+            self._log(run, tags={PARENT_TAG: self._parent.id})
+        if due:
+            metrics = [metric for metric in entry.metrics if metric[0] not in run.metrics]
+            self._log(run, entry.params, metrics, entry.tags)
+        if unfinished:
+            self._store.set_status(run, entry.status)
+            run.status = entry.status
+
+    def _mark_winner(self, winner: int) -> None:
+        for number, run in self._trials.items():
+            if number != winner and WINNER_TAG in run.tags:
+                self._store.untag(run, WINNER_TAG)
+                del run.tags[WINNER_TAG]
+        if WINNER_TAG not in self._trials[winner].tags:
+            self._log(self._trials[winner], tags={WINNER_TAG: "true"})
+
+    def log_results(
+        self,
+        metrics: Mapping[str, float],
+        files: Sequence[Path],
+        model: tuple[Path, Manifest] | None,
+    ) -> None:
+        parent = self._parent
+        with self._store.transaction():
+            changed = [(k, v, 0) for k, v in metrics.items() if parent.metrics.get(k) != v]
+            self._log(parent, metrics=changed)
+            if model:
+                self._mark_winner(model[1].trial)
+        sources = [*files, *([model[0]] if model else [])]
+        with artifacts.as_private_as(sources, self._heading.root, parent.artifact_uri):
+            named = {path.name: path for path in files}
+            artifacts.put(self._location, parent.artifact_uri, named, link=True)
+            if model and (self._heading.register or not self._location.remote):
+                self._keep_model(*model, metrics)
+
+    def _keep_model(self, path: Path, manifest: Manifest, metrics: Mapping[str, float]) -> None:
+        """Leave the study with one logged model, besides those that are registered."""
+        store, parent = self._store, self._parent
+        content = digest(manifest.model_dump(), sorted(metrics.items()))
+        earlier = [
+            model
+            for model in store.models(self._experiment)
+            if (model.run, model.name) == (parent.id, MODEL_NAME)
         ]
-        label = next(iter(manifest.classes), 0.0)
-        output = {bool: "boolean", int: "long", float: "double"}.get(type(label), "string")
-        by_name = all(isinstance(column.name, str) for column in inputs)
-        signature = ModelSignature(Schema(inputs) if by_name else None, Schema([ColSpec(output)]))
-        mlflow.set_tracking_uri(self.heading.uri or embedded.URI)
-        mlflow.set_experiment(experiment_id=parent.experiment)
-        with mlflow.start_run(parent.run):
-            logged = mlflow.sklearn.log_model(
-                model,
-                name="model",
-                signature=signature,
-                serialization_format="cloudpickle",
-                pip_requirements=[f"{n}=={v}" for n, v in manifest.libraries.items()],
-                registered_model_name=self.heading.register,
+        same = (
+            model
+            for model in earlier
+            if model.ready
+            and model.tags.get(_CONTENT_TAG) == content
+            and not artifacts.is_lost(model.artifact_uri, "model.pkl")
+        )
+        current = next(same, None) or self._log_model(path, manifest, metrics, content)
+        # The study may have become private since the model was logged.
+        artifacts.close_to_others([path], self._heading.root, current.artifact_uri)
+        with store.transaction():
+            self._log(parent, tags={"subspacer.model_uri": current.uri})
+        if (name := self._heading.register) and name not in store.registered_as(current):
+            from subspacer.tracking.server import register
+
+            with redirect_stderr(StringIO()):  # MLflow prints its progress.
+                register(self._location.client_uri, current, name)
+        for model in earlier:
+            if model.id != current.id and not store.registered_as(model):
+                artifacts.remove(self._location, model)
+                with store.transaction():
+                    store.delete_model(model)
+
+    def _log_model(
+        self, path: Path, manifest: Manifest, metrics: Mapping[str, float], content: str
+    ) -> Model:
+        store, trial = self._store, self._trials[manifest.trial]
+        tags = {TRIAL_TAG: str(manifest.trial), _CONTENT_TAG: content}
+        with store.transaction():
+            model = store.create_model(self._experiment, self._parent, trial.params, tags)
+        artifacts.put(self._location, model.artifact_uri, model_files(model, path, manifest))
+        own = {key: value for key, value in trial.metrics.items() if key != "fold_score"}
+        with store.transaction():
+            store.log_model_metrics(model, trial, own)
+            store.log_model_metrics(
+                model, self._parent, {k: v for k, v in metrics.items() if k not in own}
             )
-        self._client.log_batch(parent.run, tags=[RunTag("subspacer.model_uri", logged.model_uri)])
+            store.finish_model(model)
+        return model

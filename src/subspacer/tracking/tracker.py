@@ -1,11 +1,10 @@
 """The observer that sends trials to MLflow.
 
-MLflow runs in a process of its own. Its seconds of start-up overlap the search, a slow server
-holds nothing up, and a user's own active run is never touched.
+The writing is done in a process of its own, so that a slow server or a busy database holds nothing
+up, and a user's own active run is never touched.
 """
 
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -18,25 +17,11 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.records import Trial
 from subspacer.schema import Manifest
-from subspacer.tracking import QUIET_ENVIRONMENT
 from subspacer.tracking.entries import Heading, trial_entry
+from subspacer.tracking.logbook import Logbook
 from subspacer.tracking.trouble import Trouble
 
 logger = logging.getLogger(__name__)
-_IMPATIENT = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-}
-
-
-def _open_logbook(heading: Heading) -> Any:
-    os.environ.update(_IMPATIENT | dict(os.environ) | QUIET_ENVIRONMENT)
-    for inherited in ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"):
-        os.environ.pop(inherited, None)
-    from subspacer.tracking.logbook import Logbook
-
-    return Logbook(heading)
 
 
 def _call(logbook: Any, method: str, *arguments: Any) -> Any:
@@ -64,8 +49,9 @@ class Tracker:
         self._best: float | None = None
         # A fork would inherit the user's MLflow state and open database connections.
         fresh = "mlflow" in sys.modules
-        self._process = local_workers(partial(_open_logbook, heading), 1, fresh=fresh)
-        self._sent: list[Future[Any]] = []
+        self._process = local_workers(partial(Logbook, heading), 1, fresh=fresh)
+        self._batch_size = heading.batch_size
+        self._sent: dict[Future[Any], int] = {}  # How many trials each call carries.
         self.on_trials(earlier)
 
     def on_trials(self, trials: Sequence[Trial]) -> None:
@@ -74,13 +60,17 @@ class Tracker:
             improved = trial.score is not None and (self._best is None or trial.score > self._best)
             self._best = trial.score if improved else self._best
             entries.append(trial_entry(self._problem, trial, self._best if improved else None))
-        self._sent.append(self._process.submit(_call, "add", entries))
-        self._sent[-1].add_done_callback(_log_failure)
+        # Even with no trials there is one call, which opens the study's run.
+        for first in range(0, len(entries) or 1, self._batch_size):
+            batch = entries[first : first + self._batch_size]
+            future = self._process.submit(_call, "add", batch)
+            future.add_done_callback(_log_failure)
+            self._sent[future] = len(batch)
 
     def unlogged(self) -> int:
         """How many trials MLflow has yet to take."""
-        self._sent = [future for future in self._sent if not future.done()]
-        return len(self._sent)
+        self._sent = {future: count for future, count in self._sent.items() if not future.done()}
+        return sum(self._sent.values())
 
     def finish(
         self,

@@ -1,0 +1,76 @@
+"""A study's model as a folder in MLflow's MLmodel format, with the scikit-learn flavor.
+
+`mlflow.sklearn.save_model` writes the same, but takes seconds to import and pickles the model anew.
+"""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from subspacer.schema import Manifest
+from subspacer.tracking.store import Model
+
+_OUTPUT_TYPES = {bool: "boolean", int: "long", float: "double"}
+
+
+def model_files(model: Model, pickled: Path, manifest: Manifest) -> Mapping[str, str | Path]:
+    """By name, each file's text or the file to copy."""
+    libraries = {"mlflow": version("mlflow"), "cloudpickle": version("cloudpickle")}
+    pins = [f"{name}=={number}" for name, number in (libraries | manifest.libraries).items()]
+    description = {
+        "artifact_path": model.artifact_uri,
+        "flavors": {
+            "python_function": {
+                "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+                "loader_module": "mlflow.sklearn",
+                "model_path": "model.pkl",
+                "predict_fn": "predict",
+                "python_version": manifest.python,
+            },
+            "sklearn": {
+                "pickled_model": "model.pkl",
+                "serialization_format": "cloudpickle",
+                "sklearn_version": manifest.libraries["scikit-learn"],
+            },
+        },
+        "mlflow_version": libraries["mlflow"],
+        "model_id": model.id,
+        "model_uuid": model.id,
+        "model_size_bytes": pickled.stat().st_size,
+        "run_id": model.run,
+        "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
+        "signature": _signature(manifest),
+        # This leaves the check of the input to the model. MLflow's own check would refuse an
+        # integer for a double, and a column of gaps for a string.
+        "is_signature_from_type_hint": True,
+    }
+    conda = {
+        "name": "mlflow-env",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={manifest.python}", "pip", {"pip": pins}],
+    }
+    virtualenv = {
+        "python": manifest.python,
+        "build_dependencies": ["pip", "setuptools", "wheel"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    return {
+        "model.pkl": pickled,
+        "requirements.txt": "\n".join(pins) + "\n",
+        "conda.yaml": json.dumps(conda, indent=2),  # JSON is valid YAML.
+        "python_env.yaml": json.dumps(virtualenv, indent=2),
+        "MLmodel": json.dumps(description, indent=2),
+    }
+
+
+def _signature(manifest: Manifest) -> dict[str, Any]:
+    # Dates are strings, since MLflow would parse a datetime without knowing its format.
+    inputs = [
+        {"type": "double" if c.get("kind", "numeric") == "numeric" else "string", "name": c["name"]}
+        for c in manifest.columns
+    ]
+    output = _OUTPUT_TYPES.get(type(next(iter(manifest.classes), 0.0)), "string")
+    return {"inputs": json.dumps(inputs), "outputs": json.dumps([{"type": output}]), "params": None}
