@@ -32,15 +32,15 @@ def assert_one_family(trials):
     assert parent in query(SHARED, "SELECT run_uuid FROM metrics WHERE key = 'best_cv_score'")
 
 
+def embedded_client():
+    return mlflow.MlflowClient(f"sqlite:///{Path('mlruns/mlflow.db').resolve()}")
+
+
 def test_the_winner_and_its_one_model_follow_a_resume():
-    X, y = numeric()
-    X["colour"] = np.where(y, "red", "blue")
-    X.loc[::3, "colour"] = "green"
-    designs = [{"model": "dummy"}, {"selector": "anova", "k": [7, 6], "model": "linear"}]
-    uri, uris = f"sqlite:///{Path('mlruns/mlflow.db').resolve()}", []
+    uris = []
     for count in (1, 2, 2):
-        search = quick_search(name="s", n_trials=None, designs=designs[:count]).fit(X, y)
-        client = mlflow.MlflowClient(uri)
+        quick_search(name="s", n_trials=count, designs=[{"model": "dummy"}]).fit(*numeric())
+        client = embedded_client()
         (winner,) = client.search_runs(["1"], "tags.`subspacer.winner` = 'true'")
         (model,) = client.search_logged_models(["1"])
         assert winner.info.run_name == f"trial {count - 1}"
@@ -57,12 +57,21 @@ def test_the_winner_and_its_one_model_follow_a_resume():
                 keys = "('subspacer.format', 'model_family', 'selection_score')"
                 database.execute(f"DELETE FROM {table} WHERE key IN {keys}")
     assert uris[0] != uris[1] == uris[2]
+
+
+def test_a_trials_table_and_a_typed_model_that_takes_integers_and_gaps():
+    X, y = numeric()
+    X["colour"] = np.where(X["x0"] > 0, "red", "blue")
+    designs = [{"selectors": "anova", "k": [7, 6], "model": "linear"}]
+    search = quick_search(name="s", n_trials=None, designs=designs).fit(X, y)
+    client = embedded_client()
+    (model,) = client.search_logged_models(["1"])
     assert {"k": "[7, 6]", "k_min": "6", "model_family": "linear"}.items() <= model.params.items()
-    table = client.load_table("1", "members_table.json", [winner.info.run_id])
+    table = client.load_table("1", "members_table.json")
     assert table["features"].str.split(", ").map(len).tolist() == table["k"].tolist() == [7, 6]
     loaded = mlflow.pyfunc.load_model(model.artifact_location)
-    types = [column.type.name for column in loaded.metadata.get_input_schema()]
-    assert types == ["double"] * 6 + ["string"]
+    types = {column.name: column.type.name for column in loaded.metadata.get_input_schema()}
+    assert types == dict.fromkeys(X, "double") | {"colour": "string"}
     for rows in (X, X.assign(x0=3, x1=None), X.assign(colour=np.nan)):
         np.testing.assert_array_equal(loaded.predict(rows), search.predict(rows))
 

@@ -16,9 +16,9 @@ from subspacer.tracking import ui, view
 
 DATABASE = "mlruns/mlflow.db"
 DESIGNS = [
-    {"selector": "anova", "k": [3, 2, 1], "model": "linear"},
-    {"selector": "lasso(alpha=0.1)", "k": 5, "model": "linear"},
-    {"selector": "lasso(alpha=2)", "k": 2, "model": "tree"},
+    {"selectors": "anova", "k": [3, 2, 1], "model": "linear"},
+    {"selectors": "lasso(alpha=0.1)", "k": 5, "model": "linear"},
+    {"selectors": "lasso(alpha=2)", "k": 2, "model": "tree"},
 ]
 RANKED = (
     "SELECT run_uuid, name FROM runs JOIN latest_metrics USING (run_uuid) "
@@ -60,7 +60,7 @@ def page(address):
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser).new_page()
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         yield page

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,12 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.records import Trial
 from subspacer.schema import Manifest
-from subspacer.tracking.entries import Heading, trial_entry
+from subspacer.tracking.entries import Heading
 from subspacer.tracking.logbook import Logbook
+from subspacer.tracking.trials import trial_entry
 from subspacer.tracking.trouble import Trouble
 
 logger = logging.getLogger(__name__)
-
-
-def _call(logbook: Any, method: str, *arguments: Any) -> Any:
-    return getattr(logbook, method)(*arguments)
 
 
 def _log_failure(future: Future[Any]) -> None:
@@ -63,7 +61,7 @@ class Tracker:
         # Even with no trials there is one call, which opens the study's run.
         for first in range(0, len(entries) or 1, self._batch_size):
             batch = entries[first : first + self._batch_size]
-            future = self._process.submit(_call, "add", batch)
+            future = self._process.submit(methodcaller("add", batch))
             future.add_done_callback(_log_failure)
             self._sent[future] = len(batch)
 
@@ -84,7 +82,9 @@ class Tracker:
         for sent in self._sent if status == "KILLED" else ():
             sent.cancel()  # The next run sends them. A backlog must not keep this one RUNNING.
         try:
-            future = self._process.submit(_call, "finish", status, metrics or {}, files, model)
+            future = self._process.submit(
+                methodcaller("finish", status, metrics or {}, files, model)
+            )
             failure = future.result(patience)
         except TimeoutError as late:
             failure = Trouble("it did not answer in time", outage=True), late
