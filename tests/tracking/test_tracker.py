@@ -19,7 +19,9 @@ def test_trials_wait_for_a_busy_database_and_are_counted_one_by_one():
     with closing(Tracker(heading, validator.problem, [])) as tracker:
         with closing(sqlite3.connect("mlflow.db", timeout=30)) as other:
             other.execute("BEGIN IMMEDIATE")
-            tracker.on_trials(trials)
+            tracker.on_trials(trials[:120])
+            for trial in trials[120:]:
+                tracker.on_trials([trial])
             assert tracker.unlogged() == 130
         assert tracker.finish("FINISHED") == ""
         assert tracker.unlogged() == 0

@@ -18,7 +18,7 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.records import Trial
 from subspacer.schema import Manifest
-from subspacer.tracking.entries import Heading
+from subspacer.tracking.entries import Heading, TrialEntry
 from subspacer.tracking.logbook import Logbook
 from subspacer.tracking.trials import trial_entry
 from subspacer.tracking.trouble import Trouble
@@ -49,11 +49,14 @@ class Tracker:
         fresh = "mlflow" in sys.modules
         self._process = local_workers(partial(Logbook, heading), 1, fresh=fresh)
         self._batch_size = heading.batch_size
-        self._sent: dict[Future[Any], int] = {}  # How many trials each call carries.
+        self._sent: dict[Future[Any], list[TrialEntry]] = {}
         self.on_trials(earlier)
 
     def on_trials(self, trials: Sequence[Trial]) -> None:
-        entries = []
+        # Each call waits for the disk, so a call that has not begun is sent anew with these trials.
+        last = next(reversed(self._sent), None)
+        has_room = last and len(self._sent[last]) < self._batch_size
+        entries = self._sent.pop(last) if last and has_room and last.cancel() else []
         for trial in trials:
             improved = trial.score is not None and (self._best is None or trial.score > self._best)
             self._best = trial.score if improved else self._best
@@ -63,12 +66,16 @@ class Tracker:
             batch = entries[first : first + self._batch_size]
             future = self._process.submit(methodcaller("add", batch))
             future.add_done_callback(_log_failure)
-            self._sent[future] = len(batch)
+            self._sent[future] = batch
+        self._forget_finished()
+
+    def _forget_finished(self) -> None:
+        self._sent = {future: batch for future, batch in self._sent.items() if not future.done()}
 
     def unlogged(self) -> int:
         """How many trials MLflow has yet to take."""
-        self._sent = {future: count for future, count in self._sent.items() if not future.done()}
-        return sum(self._sent.values())
+        self._forget_finished()
+        return sum(map(len, self._sent.values()))
 
     def finish(
         self,
