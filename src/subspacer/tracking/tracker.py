@@ -1,16 +1,16 @@
 """The observer that sends trials to MLflow.
 
-MLflow runs in a process of its own. Its seconds of start-up overlap the search, a slow server
-holds nothing up, and a user's own active run is never touched.
+The writing is done in a process of its own, so that a slow server or a busy database holds nothing
+up, and a user's own active run is never touched.
 """
 
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +18,12 @@ from subspacer.engine.executors import local_workers
 from subspacer.engine.problem import Problem
 from subspacer.records import Trial
 from subspacer.schema import Manifest
-from subspacer.tracking import QUIET_ENVIRONMENT
-from subspacer.tracking.entries import Heading, trial_entry
+from subspacer.tracking.entries import Heading, TrialEntry
+from subspacer.tracking.logbook import Logbook
+from subspacer.tracking.trials import trial_entry
 from subspacer.tracking.trouble import Trouble
 
 logger = logging.getLogger(__name__)
-_IMPATIENT = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-}
-
-
-def _open_logbook(heading: Heading) -> Any:
-    os.environ.update(_IMPATIENT | dict(os.environ) | QUIET_ENVIRONMENT)
-    for inherited in ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"):
-        os.environ.pop(inherited, None)
-    from subspacer.tracking.logbook import Logbook
-
-    return Logbook(heading)
-
-
-def _call(logbook: Any, method: str, *arguments: Any) -> Any:
-    return getattr(logbook, method)(*arguments)
 
 
 def _log_failure(future: Future[Any]) -> None:
@@ -64,23 +47,35 @@ class Tracker:
         self._best: float | None = None
         # A fork would inherit the user's MLflow state and open database connections.
         fresh = "mlflow" in sys.modules
-        self._process = local_workers(partial(_open_logbook, heading), 1, fresh=fresh)
-        self._sent: list[Future[Any]] = []
+        self._process = local_workers(partial(Logbook, heading), 1, fresh=fresh)
+        self._batch_size = heading.batch_size
+        self._sent: dict[Future[Any], list[TrialEntry]] = {}
         self.on_trials(earlier)
 
     def on_trials(self, trials: Sequence[Trial]) -> None:
-        entries = []
+        # Each call waits for the disk, so a call that has not begun is sent anew with these trials.
+        last = next(reversed(self._sent), None)
+        has_room = last and len(self._sent[last]) < self._batch_size
+        entries = self._sent.pop(last) if last and has_room and last.cancel() else []
         for trial in trials:
             improved = trial.score is not None and (self._best is None or trial.score > self._best)
             self._best = trial.score if improved else self._best
             entries.append(trial_entry(self._problem, trial, self._best if improved else None))
-        self._sent.append(self._process.submit(_call, "add", entries))
-        self._sent[-1].add_done_callback(_log_failure)
+        # Even with no trials there is one call, which opens the study's run.
+        for first in range(0, len(entries) or 1, self._batch_size):
+            batch = entries[first : first + self._batch_size]
+            future = self._process.submit(methodcaller("add", batch))
+            future.add_done_callback(_log_failure)
+            self._sent[future] = batch
+        self._forget_finished()
+
+    def _forget_finished(self) -> None:
+        self._sent = {future: batch for future, batch in self._sent.items() if not future.done()}
 
     def unlogged(self) -> int:
         """How many trials MLflow has yet to take."""
-        self._sent = [future for future in self._sent if not future.done()]
-        return len(self._sent)
+        self._forget_finished()
+        return sum(map(len, self._sent.values()))
 
     def finish(
         self,
@@ -94,7 +89,9 @@ class Tracker:
         for sent in self._sent if status == "KILLED" else ():
             sent.cancel()  # The next run sends them. A backlog must not keep this one RUNNING.
         try:
-            future = self._process.submit(_call, "finish", status, metrics or {}, files, model)
+            future = self._process.submit(
+                methodcaller("finish", status, metrics or {}, files, model)
+            )
             failure = future.result(patience)
         except TimeoutError as late:
             failure = Trouble("it did not answer in time", outage=True), late
