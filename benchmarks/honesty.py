@@ -193,7 +193,9 @@ def in_cell(method, structure, metric, rows, strength, seed):
         "held": estimate["low"] <= fresh <= estimate["high"],
         "width": estimate["high"] - estimate["low"],
         "leads": any(lead["low"] > 0 for lead in leads.values()),
-        "said": any("beats" in s or "above chance" in s for s in found.summary_["verdict"]),
+        "said": any(
+            "beats" in s or "clearly better than chance" in s for s in found.summary_["verdict"]
+        ),
         "compared": len(leads),
     }
 

@@ -1,6 +1,5 @@
 """A trial's design as one plain number or one short word per choice, for tables and charts."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from subspacer.design import Member, Spec
@@ -17,7 +16,8 @@ def choices_of(trial: Trial, width: int) -> Choices:
     """
     members = used_members(trial)
     sizes = {chosen.member: len(chosen.columns or range(width)) for chosen in trial.members}
-    ks = {k for m in members if (k := min(m.k, width) if isinstance(m.k, int) else sizes.get(m))}
+    sizes |= {m: min(m.k, width) for m in members if isinstance(m.k, int)}
+    ks = {sizes.get(m, width) for m in members if m in sizes or m.k == "all"}
     selectors, models = {m.selector for m in members}, {m.model for m in members}
     found: dict[str, int | float | str | None] = {
         "selector": _one(spec.name for spec in selectors) or MIXED,
@@ -40,7 +40,7 @@ def used_members(trial: Trial) -> list[Member]:
 
 
 def _one(values: Iterable[str]) -> str | None:
-    return next(iter(counted)) if len(counted := Counter(values)) == 1 else None
+    return distinct.pop() if len(distinct := set(values)) == 1 else None
 
 
 def _option(specs: Iterable[Spec], names: tuple[str, ...], option: str) -> float | None:

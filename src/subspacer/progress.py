@@ -68,7 +68,7 @@ class Progress:
         seconds: float | None,
         n_trials: int | None,
         started: float,
-        metric: Metric | None = None,
+        metric: Metric,
     ) -> None:
         self._seconds, self._started, self._metric = seconds, started, metric
         self._best: float | None = None
@@ -100,8 +100,6 @@ class Progress:
     def _on_best(self) -> str:
         if self._best is None:
             return ""
-        if self._metric is None:
-            return f", best so far {readable(self._best)}"
         value = abs(self._best) if self._metric.is_loss else self._best
         return f", best {self._metric.label} {readable(value)}"
 

@@ -50,6 +50,7 @@ def test_open_show_export_predict_and_resume(commit, task):
 
     now = subspacer("show --json")
     then["best"]["members"] = [{"transform": "none"} | m for m in then["best"]["members"]]
+    assert now["best"].pop("selection_score") >= now["best"]["score"]
     for key in ("name", "best", "estimate", "baselines", "stable_features", "features"):
         assert now[key] == then[key], key
     assert "Run the study again" in now["notes"][-1]

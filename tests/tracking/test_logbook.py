@@ -62,6 +62,10 @@ def test_the_winner_and_its_one_model_follow_a_resume():
 def test_a_trials_table_and_a_typed_model_that_takes_integers_and_gaps():
     X, y = numeric()
     X["colour"] = np.where(X["x0"] > 0, "red", "blue")
+    X["x4"], X["x5"] = (
+        X["x4"].round().astype(int),
+        (X["x5"] > 0).map(" {}!".format).astype("category"),
+    )
     designs = [{"selectors": "anova", "k": [7, 6], "model": "linear"}]
     search = quick_search(name="s", n_trials=None, designs=designs).fit(X, y)
     client = embedded_client()
@@ -70,9 +74,9 @@ def test_a_trials_table_and_a_typed_model_that_takes_integers_and_gaps():
     table = client.load_table("1", "members_table.json")
     assert table["features"].str.split(", ").map(len).tolist() == table["k"].tolist() == [7, 6]
     loaded = mlflow.pyfunc.load_model(model.artifact_location)
-    types = {column.name: column.type.name for column in loaded.metadata.get_input_schema()}
-    assert types == dict.fromkeys(X, "double") | {"colour": "string"}
-    for rows in (X, X.assign(x0=3, x1=None), X.assign(colour=np.nan)):
+    types = {c["name"]: c["type"] for c in loaded.metadata.get_input_schema().to_dict()}
+    assert types == dict.fromkeys(X, "double") | {"colour": "string", "x4": "any", "x5": "any"}
+    for rows in (X, X.assign(x4=np.nan, x1=None), X.assign(x4=2.0, colour=None)):
         np.testing.assert_array_equal(loaded.predict(rows), search.predict(rows))
 
 

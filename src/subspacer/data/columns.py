@@ -31,6 +31,8 @@ class Column:
         The decimal mark or date format that its text was read with.
     dayfirst
         Training's setting of that name, for new dates that `style` does not fit.
+    as_category
+        Whether it came in pandas' dtype `category`.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Column:
     levels: Sequence[str] = ()
     style: str | None = None
     dayfirst: bool | None = None
+    as_category: bool = False
 
     @property
     def label(self) -> Any:
@@ -255,6 +258,8 @@ def learn_columns(
             levels = text.levels() if kind == "categorical" else ()
             dayfirst = options.dayfirst if kind == "date" else None
             column = Column(name, kind, source=source, levels=levels, dayfirst=dayfirst)
+            if isinstance(raw.frame[name].dtype, pd.CategoricalDtype):
+                column = replace(column, as_category=True)
             column, values[:, position] = text_values(text, column, used)
         columns.append(column)
     copy_numbers(values, raw, blocks)

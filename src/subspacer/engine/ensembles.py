@@ -99,7 +99,7 @@ def predict(cv: CrossValidator, trial: Trial, fold: Fold) -> Plan[Predictions]:
 
 
 def _scored(cv: CrossValidator, trial: Trial, predicted: Predictions) -> Trial:
-    name, fold_scores = cv.target.metric.name, cv.scorer.by_fold(predicted)
+    name, fold_scores = cv.target.metric.label, cv.scorer.by_fold(predicted)
     if np.isnan(score := cv.scorer(predicted)):
         raise FitError(f"{name} is undefined on the held-out rows")
     if (np.isnan(fold_scores) & cv.scorer.scorable_folds).any():

@@ -195,7 +195,7 @@ def bootstrap(
     # chosen one's lead over a fixed candidate is added to that candidate's score on all rows.
     anchor = Resampled.of(scorer, candidates[0], left_out)
     if not np.isfinite(leads := np.array(scores) - anchor.resamples).any():
-        raise FitError(f"{validator.target.metric.name} is undefined on the held-out rows")
+        raise FitError(f"{validator.target.metric.label} is undefined on the held-out rows")
     metric = validator.target.metric
     score = float(
         np.clip(anchor.score + leads[np.isfinite(leads)].mean(), metric.worst, metric.best)

@@ -52,7 +52,7 @@ class Resampled:
 def _margin(scorer: Scorer, found: Resampled, widening: float, *, next_fold: bool) -> float:
     resamples, folds = (a[np.isfinite(a)] for a in (found.resamples, found.folds))
     if np.isnan(found.score) or not len(resamples):
-        raise FitError(f"{scorer.target.metric.name} is undefined on the held-out rows")
+        raise FitError(f"{scorer.target.metric.label} is undefined on the held-out rows")
     error = resamples.std()
     margin = stdtrit(max(units(scorer.table, scorer.rows).max(), 3), 0.975) * widening * error
     if not scorer.in_time or len(folds) < 2:

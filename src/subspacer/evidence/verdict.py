@@ -69,7 +69,7 @@ def on_baselines(
             f"{subject} is no better than chance ({shown_score(table, chance)}){luck}."
         )
     elif lead:
-        sentences.append(f"{subject} is clearly above chance ({shown_score(table, chance)}).")
+        sentences.append(f"{subject} is clearly better than chance ({shown_score(table, chance)}).")
     for name, score in scores.items():
         plain, lead = f"{BASELINE_NAMES[name]} ({shown_score(table, score)})", comparisons[name]
         if score <= chance:  # Then it is no yardstick.

@@ -12,7 +12,6 @@ from sklearn.ensemble import StackingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import Bunch
 
 Steps = list[tuple[str, Any]]
 _HOLDERS = (BaseEstimator, MethodType, list, tuple)
@@ -104,7 +103,7 @@ def holding(holder: Any, fitted: Sequence[tuple[str, Any, Any]]) -> Any:
     """
     holder.estimators = [(name, shown) for name, shown, _ in fitted]
     holder.estimators_ = [estimator for _, _, estimator in fitted]
-    holder.named_estimators_ = Bunch(**{name: estimator for name, _, estimator in fitted})
+    holder.named_estimators_ = {name: estimator for name, _, estimator in fitted}
     return pin_output(holder)
 
 

@@ -113,7 +113,13 @@ def run_study(
         if announce:
             announce(definition, problem)
         if announce or show_progress:
-            progress = enter(closing(Progress(settings.seconds, config.n_trials, started)))
+            progress = enter(
+                closing(
+                    Progress(
+                        settings.seconds, config.n_trials, started, problem.table.target.metric
+                    )
+                )
+            )
             for trial in trials:
                 progress.on_trial(trial)
         stack.callback(workers.abandon)  # After an error, before MLflow is waited for.

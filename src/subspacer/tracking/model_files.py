@@ -4,12 +4,13 @@
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from subspacer.data.cells import is_number
 from subspacer.schema import Manifest
 from subspacer.tracking.store import Model
 
@@ -43,9 +44,6 @@ def model_files(model: Model, pickled: Path, manifest: Manifest) -> Mapping[str,
         "run_id": model.run,
         "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
         "signature": _signature(manifest),
-        # This leaves the check of the input to the model. MLflow's own check would refuse an
-        # integer for a double, and a column of gaps for a string.
-        "is_signature_from_type_hint": True,
     }
     conda = {
         "name": "mlflow-env",
@@ -67,10 +65,22 @@ def model_files(model: Model, pickled: Path, manifest: Manifest) -> Mapping[str,
 
 
 def _signature(manifest: Manifest) -> dict[str, Any]:
-    # Dates are strings, since MLflow would parse a datetime without knowing its format.
     inputs = [
-        {"type": "double" if c.get("kind", "numeric") == "numeric" else "string", "name": c["name"]}
-        for c in manifest.columns
+        {"type": _type_of(column, manifest.ranges.get(column["name"], [])), "name": column["name"]}
+        for column in manifest.columns
     ]
     output = _OUTPUT_TYPES.get(type(next(iter(manifest.classes), 0.0)), "string")
     return {"inputs": json.dumps(inputs), "outputs": json.dumps([{"type": output}]), "params": None}
+
+
+def _type_of(column: Mapping[str, Any], low_mean_high: Sequence[float]) -> str:
+    """MLflow refuses any other dtype, so a column that usually comes in several gets `any`.
+
+    Whole numbers are integers or floats, depending on their gaps. Dates may be text or not.
+    """
+    if column.get("kind", "numeric") == "numeric":
+        fractions = any(end % 1 for end in low_mean_high[::2])
+        return "double" if fractions and column.get("style", ".") == "." else "any"
+    levels = column.get("levels", ())
+    words = any(not is_number(level) and level.lower() not in ("true", "false") for level in levels)
+    return "string" if words and not column.get("as_category") else "any"
