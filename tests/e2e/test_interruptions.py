@@ -22,8 +22,9 @@ from helpers import (
 from subspacer.design import Design, Spec
 from subspacer.errors import UserError
 from subspacer.records import Trial
+from subspacer.search.database import embedded_url
 from subspacer.search.space import Space
-from subspacer.search.store import Store, embedded_url
+from subspacer.search.store import Store
 from subspacer.study import migration
 
 
@@ -87,7 +88,7 @@ def test_a_full_disk_loses_no_trial():
     )
     most_pages = [1]
 
-    @sqlalchemy.event.listens_for(store._storage.engine, "checkout")
+    @sqlalchemy.event.listens_for(store.engine, "checkout")
     def limit(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {most_pages[0]}")
 

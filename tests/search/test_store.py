@@ -13,8 +13,9 @@ from helpers import wait_until
 from subspacer.design import Design, Spec
 from subspacer.errors import UserError
 from subspacer.records import Trial
+from subspacer.search.database import embedded_url
 from subspacer.search.space import Space
-from subspacer.search.store import Store, embedded_url
+from subspacer.search.store import Store
 from subspacer.study.folder import StudyFolder
 
 
@@ -37,7 +38,7 @@ def test_a_full_disk_stops_a_run_at_the_second_trial():
     design = Design.grid([Spec("anova")], [1], [Spec("tree")], Spec("soft"))
     trial = Trial(design, "fixed", reason="x" * 50_000)
 
-    @sqlalchemy.event.listens_for(store._storage.engine, "checkout")
+    @sqlalchemy.event.listens_for(store.engine, "checkout")
     def fill(connection, *_):
         connection.execute("PRAGMA max_page_count = 1")
 

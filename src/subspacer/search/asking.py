@@ -38,7 +38,7 @@ class _Study(optuna.Study):
 
 class Asker:
     def __init__(self, config: SearchConfig, history: SearchHistory, resumed_at: int) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._config, self._history, self._space = config, history, config.space
         self._distributions = {n: distribution_of(v) for n, v in self._space.choices.items()}
         self._proposer = Proposer(config, history)

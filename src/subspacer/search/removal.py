@@ -4,32 +4,24 @@ import logging
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import optuna
 
 from subspacer.errors import UserError
-from subspacer.search.store import Store, _explained
+from subspacer.search.database import connect, explained, optunas_storage
+from subspacer.search.store import Store
+from subspacer.search.tables import Tables
 
 logger = logging.getLogger(__name__)
 
 
-class _Database(Store):
-    """Connects as a store does, with its checks and messages, but opens no study."""
-
-    def _open(self, name: str, create: bool) -> Any:
-        return None
-
-    def names(self) -> list[str]:
-        assert self._storage
-        # Optuna's own listing parses every study's records, and fails if one is damaged.
-        with _explained(self._url), self._storage.engine.connect() as connection:
-            return list(connection.exec_driver_sql("SELECT study_name FROM studies").scalars())
-
-
 def study_names(url: str) -> list[str]:
-    with closing(_Database(url, "", create=False)) as database:
-        return database.names()
+    with explained(url):
+        engine = connect(url, create=False)
+        try:
+            return list(Tables(engine).studies())
+        finally:
+            engine.dispose()
 
 
 def is_ruined(database: Path) -> bool:
@@ -58,9 +50,8 @@ class StoredStudy(Store):
             return None
 
     def remove(self) -> None:
-        assert self._storage
-        with _explained(self._url):
-            optuna.delete_study(study_name=self.study.study_name, storage=self._storage)
+        with explained(self._url), optunas_storage(self.engine, create=False) as storage:
+            optuna.delete_study(study_name=self._name, storage=storage)
 
 
 def compact(database: Path) -> None:

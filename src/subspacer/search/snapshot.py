@@ -54,6 +54,7 @@ def in_memory(
         sampler = SubspaceSampler(seed)
     elif isinstance(sampler, str):
         sampler = optunas(sampler, seed)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
         study_name=name, direction="maximize", sampler=sampler, pruner=RacingPruner()
     )

@@ -15,8 +15,8 @@ from pathlib import Path
 from subspacer.engine.cache_cleaning import keep_only
 from subspacer.errors import UserError, listing, redact, suggest
 from subspacer.files import sweep_drafts, write_errors_explained
+from subspacer.search.database import sqlite_url, without_password
 from subspacer.search.removal import StoredStudy, compact, is_ruined, study_names
-from subspacer.search.store import sqlite_url, without_password
 from subspacer.study.folder import StudyFolder
 from subspacer.study.location import OWN_FILES, ROOT, AlreadyRunning, read_card
 from subspacer.study.sources import Sources

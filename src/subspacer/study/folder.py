@@ -26,7 +26,8 @@ from subspacer.files import (
 )
 from subspacer.logs import logging_to
 from subspacer.metrics import own_metric
-from subspacer.search.store import Store, embedded_url, sqlite_url, without_password
+from subspacer.search.database import embedded_url, sqlite_url, without_password
+from subspacer.search.store import Store
 from subspacer.study import migration
 from subspacer.study.definition import STUDY_FORMAT
 from subspacer.study.location import OWN_FILES, SHARED, AlreadyRunning, StudyLocation

@@ -88,8 +88,8 @@ class PreviousRun:
     held_out_predictions: pd.DataFrame | None = None
 
     @classmethod
-    def load(cls, store: Store, folder: StudyFolder | None) -> "PreviousRun":
-        if not folder or not (findings := migration.findings(store.read("findings"))).reusable:
+    def load(cls, store: Store, folder: StudyFolder) -> "PreviousRun":
+        if not (findings := migration.findings(store.read("findings"))).reusable:
             return cls()
         try:
             model, manifest = migration.load_model(folder / "best.pkl")

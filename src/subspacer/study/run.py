@@ -37,7 +37,6 @@ from subspacer.search.loop import Search
 from subspacer.search.sampler import optunas
 from subspacer.search.snapshot import in_memory
 from subspacer.search.space import Space
-from subspacer.search.store import Store
 from subspacer.settings import Settings
 from subspacer.study import definition as definitions
 from subspacer.study import migration
@@ -94,14 +93,13 @@ def run_study(
             enter(folder.running(_sources(settings)))
         # Workers are forked first, before there is any thread or database connection to inherit.
         workers = enter(_workers(problem, settings))
-        store = folder.open_store(settings.storage) if folder else Store(None, definition.name)
-        stack.callback(store.close)
-        if folder:
+        store = enter(closing(folder.open_store(settings.storage))) if folder else None
+        if folder and store:
             definition, folds = resume_or_create(
                 store, folder, definition, problem, folds, settings.storage
             )
             definition, problem, folds = without_split_copies(definition, problem, folds)
-        trials, space = store.trials(migration.trials), Space(definition.space)
+        trials, space = store.trials(migration.trials) if store else [], Space(definition.space)
         logger.info(
             "Study %r starts with %d trials: %s", definition.name, len(trials), definition.settings
         )
@@ -130,7 +128,7 @@ def run_study(
                 logger.info("Trial %d %s (%s): %s", trial.number, trial.state, ending, words)
                 if progress:
                     progress.on_trial(trial)
-            if folder and tracker:
+            if store and tracker:
                 store.add(new, space)
                 tracker.on_trials(new)
 
@@ -147,7 +145,7 @@ def run_study(
             on_trials,
         )
         previous, held_out = (
-            PreviousRun.load(store, folder),
+            PreviousRun.load(store, folder) if store and folder else PreviousRun(),
             definitions.held_out(problem.table, folds),
         )
         budget = Budget(
@@ -155,11 +153,11 @@ def run_study(
         )
         state = RunState(search, settings, definition.estimate, held_out, budget, previous)
         run_stages(state, on_stage)
-        store.flush()
         result = StudyResult(definition, problem, search.trials, state.findings)
         result.findings.seconds = time.monotonic() - started
-        if folder and tracker:
+        if folder and store and tracker:
             on_stage("writing")
+            store.flush()
             publish(result, state, store, folder, tracker)
             result.findings.seconds = time.monotonic() - started
         logger.info("Finished after %.1f s.", result.findings.seconds)

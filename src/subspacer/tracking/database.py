@@ -10,11 +10,11 @@ import sys
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from subspacer.files import create_once
+from subspacer.sqlite_schemas import apply_schema, is_last_migration
 from subspacer.tracking.store import MODEL_NAME, STUDY_TAG, Experiment, Metrics, Model, Run, now
 
 REVISION = "a8f7c2d654e9"  # The last of MLflow's migrations that schema.sql includes.
@@ -25,26 +25,16 @@ def create(path: Path, artifact_root: str) -> None:
     """An empty database, unless there is one, or the installed MLflow has another schema."""
 
     def fill(draft: Path) -> None:
-        schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+        apply_schema(draft, Path(__file__).with_name("schema.sql"), REVISION)
         with closing(sqlite3.connect(draft)) as connection, connection:
-            connection.executescript(f"BEGIN; {schema}")
-            connection.execute("INSERT INTO alembic_version VALUES (?)", (REVISION,))
             connection.execute(
                 "INSERT INTO experiments VALUES (0, 'Default', ?1, 'active', ?2, ?2, 'default')",
                 (f"{artifact_root}/0", now()),
             )
 
-    if not path.exists() and _is_latest_revision():
+    if not path.exists() and is_last_migration(REVISION, "mlflow", "store/db_migrations/versions"):
         path.parent.mkdir(parents=True, exist_ok=True)
         create_once(path, fill)
-
-
-def _is_latest_revision() -> bool:
-    """A later migration would name this one as the one that it follows."""
-    package = find_spec("mlflow")
-    assert package and package.origin
-    migrations = Path(package.origin).parent.glob("store/db_migrations/versions/*.py")
-    return sum(REVISION.encode() in path.read_bytes() for path in migrations) == 1
 
 
 class Database:

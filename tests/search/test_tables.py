@@ -2,13 +2,15 @@ from contextlib import closing
 from pathlib import Path
 
 import optuna
+from helpers import query
 from optuna.distributions import CategoricalDistribution
 
 from subspacer.design import Design, Spec
 from subspacer.records import Trial
+from subspacer.search.database import embedded_url
 from subspacer.search.snapshot import distributions_of, frozen
 from subspacer.search.space import Space
-from subspacer.search.store import Store, embedded_url
+from subspacer.search.store import Store
 
 SPACE = Space({"k_high": [1, 4, 16], "spacing": ["odd"], "model:svc:C": [0.1, 1], "on": [False]})
 DESIGN = Design.grid([Spec("anova")], [1], [Spec("tree")], Spec("soft"))
@@ -37,11 +39,26 @@ def test_optuna_reads_a_batch_as_if_it_had_written_it():
 
 def test_a_study_keeps_the_kinds_of_parameter_that_it_began_with():
     kinds = {name: CategoricalDistribution(values) for name, values in SPACE.choices.items()}
-    with closing(Store(embedded_url(Path("optuna.db")), "s")) as store:
-        first = Trial(DESIGN, "local", {"k_high": 1, "spacing": "odd"})
-        store.study.add_trial(frozen(first, kinds))
+    url = embedded_url(Path("optuna.db"))
+    study = optuna.create_study(storage=url, study_name="s", direction="maximize")
+    study.add_trial(frozen(Trial(DESIGN, "local", {"k_high": 1, "spacing": "odd"}), kinds))
+    with closing(Store(url, "s")) as store:
         store.trials(list)
         store.add(TRIALS[:1], SPACE)
-        added = store.study.trials[1]
+    added = study.trials[1]
     assert added.distributions["k_high"] == kinds["k_high"]
     assert "spacing" not in added.params
+
+
+def test_the_saved_schema_is_the_one_that_optuna_makes():
+    embedded_url(Path("ours.db"))
+    optuna.storages.RDBStorage("sqlite:///theirs.db").engine.dispose()
+
+    def contents(path):
+        statements = query(path, "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")
+        versions = query(
+            path, "SELECT version_num, schema_version FROM alembic_version, version_info"
+        )
+        return sorted(" ".join(sql.split()) for (sql,) in statements), versions
+
+    assert contents("ours.db") == contents("theirs.db")
