@@ -19,6 +19,7 @@ from subspacer.cli.flags import (
     study_name,
 )
 from subspacer.cli.text import print_result
+from subspacer.collector import importing
 from subspacer.errors import UserError
 from subspacer.files import is_stream
 from subspacer.settings import Settings, make_settings, read_study_file
@@ -44,12 +45,13 @@ def _process_start() -> float:
 def run(source: str, as_json: bool, **flags: Any) -> None:
     """Run or resume a study. SOURCE is a table or a TOML study file."""
     started, settings = _process_start(), _settings(source, flags)
-    from subspacer.cli import study_text
-    from subspacer.data.options import TableOptions
-    from subspacer.data.sources import read_source
-    from subspacer.data.table import make_table
-    from subspacer.study.location import ROOT
-    from subspacer.study.run import run_study
+    with importing():
+        from subspacer.cli import study_text
+        from subspacer.data.options import TableOptions
+        from subspacer.data.sources import read_source
+        from subspacer.data.table import make_table
+        from subspacer.study.location import ROOT
+        from subspacer.study.run import run_study
 
     def announce(*study: Any) -> None:
         click.echo(study_text.opening(*study), err=True)

@@ -13,7 +13,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import clevercsv
 import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
@@ -155,6 +154,10 @@ def _dialect(lines: list[str], separator: str | None) -> tuple[str, str]:
     marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in sample) > len(sample)]
     if "\0" in text:
         raise UserError("The file is not text. Check its suffix, or set `encoding`.")
+    if len(marks) == 1 and "'" not in text:  # Nothing is left for the sniffer to decide.
+        return marks[0], '"'
+    import clevercsv  # It takes a sixth of a second.
+
     dialect = clevercsv.Sniffer().sniff(text, delimiters=marks or [" "])
     if dialect is None or not dialect.delimiter:
         return (marks or [","])[0], '"'

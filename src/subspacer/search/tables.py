@@ -35,7 +35,7 @@ class Tables:
             return list(connection.execute(query))
 
     def studies(self) -> dict[str, int]:
-        return dict(self._rows(select(self["studies"].c["study_name", "study_id"])))
+        return dict(self._rows(select(*self["studies"].c["study_name", "study_id"])))
 
     def create_study(self, name: str) -> None:
         # Another process may just have made it.
@@ -62,7 +62,7 @@ class Tables:
         return [json.loads(text) for (text,) in self._rows(query.order_by(trials.c.number))]
 
     def distributions(self, study: int) -> dict[str, BaseDistribution]:
-        named = select(self["trial_params"].c["param_name", "distribution_json"]).distinct()
+        named = select(*self["trial_params"].c["param_name", "distribution_json"]).distinct()
         rows = self._rows(named.join(self._trials).filter_by(study_id=study))
         return {name: json_to_distribution(text) for name, text in rows}
 
