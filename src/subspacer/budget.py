@@ -21,10 +21,12 @@ OPENING = Slot(0.1)
 BASELINE = Slot(0.06, grace=2.0)  # For each of the two.
 FEATURE_LISTS = Slot(0.07, grace=1.5)
 ASSOCIATION = Slot(0.4)  # Within that.
-PANEL = Slot(0.13, grace=2.0)
+PANEL = Slot(0.15, grace=2.0)
+NESTED_PANEL = Slot(0.22, grace=2.0)  # Its rankings also serve the nested estimate.
+PANEL_PROBES = Slot(0.5, grace=0.3)  # Within either.
 LEAST_PANEL = Slot(0.08, grace=1.5)  # If that was not enough.
 PERMUTATIONS = Slot(0.5, grace=1.0)
-NESTED = Slot(0.6, grace=0.5)
+NESTED = Slot(0.55, grace=0.5)
 RANKS = Slot(0.3, grace=0.3)
 IMPORTANCES = Slot(1.0, grace=1.0)
 PLOTS = Slot(1.0, grace=0.5)
@@ -86,6 +88,11 @@ class Deadline:
         """The moment at which running work is dropped."""
         return replace(self, at=self.at + self.grace, grace=0.0)
 
+    @property
+    def with_half_grace(self) -> "Deadline":
+        """What work is planned for. The other half is kept in case the guess is low."""
+        return replace(self, at=self.at + self.grace / 2, grace=0.0)
+
     def slot(self, slot: Slot) -> "Deadline":
         """A step's own deadline. It is never later than this one, so graces do not add up."""
         if not self.timed:
@@ -93,8 +100,7 @@ class Deadline:
         return replace(self, at=self.at - self.left * (1 - slot.share), grace=slot.grace)
 
     def allows(self, expected_seconds: float) -> bool:
-        """Whether to begin such work. Half of the grace is kept in case the guess is low."""
-        return expected_seconds <= self.with_grace.left - self.grace / 2
+        return expected_seconds <= self.with_half_grace.left
 
     def earlier(self, seconds: float) -> "Deadline":
         return replace(self, at=self.at - seconds)
@@ -182,7 +188,7 @@ def panel_core_seconds(deadline: Deadline, workers: int, n_trials: int | None) -
         most = PANEL.share * NOMINAL_CORE_SECONDS
         return min(max(PANEL_SECONDS_PER_TRIAL * (n_trials or 0), LEAST_PANEL_SECONDS), most)
     least = min(LEAST_PANEL_SECONDS, 0.8 * deadline.with_grace.left * workers)
-    return max(0.8 * deadline.left * workers, least)
+    return max(0.9 * deadline.left * workers, least)
 
 
 def seconds_per_rerun(deadline: Deadline, workers: int, reruns: int) -> float:

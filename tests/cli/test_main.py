@@ -50,7 +50,7 @@ def study(finished, monkeypatch):
 
 
 def client_and_runs(name):
-    from subspacer.search.store import sqlite_url
+    from subspacer.search.database import sqlite_url
 
     client = mlflow.MlflowClient(sqlite_url(Path("mlruns/mlflow.db")))
     runs = client.search_runs([client.get_experiment_by_name(name).experiment_id])

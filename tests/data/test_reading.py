@@ -296,7 +296,8 @@ def test_files_as_people_saved_them(number):
         entry["expected_rows"],
         entry["expected_columns"],
     )
-    quick = {k: v for k, v in quick_search(n_trials=2).get_params().items() if k != "cv"}
+    params = quick_search(n_trials=2).get_params()
+    quick = {key: value for key, value in params.items() if key not in ("cv", "verbose")}
     result = run_study(
         make_settings(quick | options), table_from(path, **options), root=None, started=0
     )

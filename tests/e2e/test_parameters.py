@@ -54,7 +54,7 @@ def test_a_named_search_loads_without_its_database(tmp_path):
     shutil.rmtree(tmp_path / "mlruns")
     loaded = pickle.loads(pickled)
     assert loaded.study_.best_value == search.best_score_
-    assert loaded.study_.user_attrs["definition"]["name"] == "moved"
+    assert loaded.study_.study_name == "moved"
     np.testing.assert_array_equal(loaded.predict(X), search.predict(X))
 
 

@@ -29,7 +29,7 @@ def test_show_and_list_import_nothing_heavy_and_say_what_the_database_does(comma
 def test_a_trial_of_an_unfinished_run_shows_at_once(command):
     study = StudyResult.load(folder := StudyFolder.find("amounts"))
     with closing(folder.open_store(None)) as store:
-        store.add(replace(study.trials[0], number=2), Space(study.definition.space))
+        store.add([replace(study.trials[0], number=2)], Space(study.definition.space))
         store.flush()
     shown = json.loads(command("show amounts --json").stdout)
     assert (sum(shown["trials"].values()), shown["estimate"]) == (3, None)

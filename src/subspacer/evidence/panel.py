@@ -23,7 +23,7 @@ from subspacer.targets.outputs import Predictions
 # its gain over chance. Where that gain is nearly all, the share of its loss limits this.
 STANDARD_ERRORS, OF_GAIN, OF_LOSS = 0.5, 0.02, 0.25
 CLEARLY_BEHIND = 1.5  # The wider margin that holds where a panel would keep most of the table.
-PENALTY_STEPS, CURVES = (0.001, 0.1, 10), 2
+PENALTY_STEPS = (0.001, 0.1, 10)
 
 
 @dataclass(frozen=True)
@@ -63,22 +63,10 @@ def in_outer_fold(problem: Problem, space: PanelSpace, outer: OuterFold) -> Plan
 
 
 def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice]:
-    """Probe each recipe, tune the best few, follow those over all sizes, and pick."""
-    table, sizes, recipes = problem.table, space.sizes, space.recipes
-    most = size_with_enough_rare_rows(table.target.strata(table.y[rows]), space.rows)
-    rows = rows if most == len(rows) else set_aside(table, rows, most, problem.seed).train
-    validator = CrossValidator(
-        problem, make_folds(table, rows, FOLDS, 1, problem.seed), Fold.whole(rows)
-    )
+    """Probe each recipe, tune the best two, follow those over all sizes, and pick."""
+    validator, sizes, recipes = _validator(problem, space, rows), space.sizes, space.recipes
     if len(recipes) > 1:
-        probes = sorted({sizes[len(sizes) // 3], sizes[-2:][0]})
-        probed = (yield from _losses(validator, recipes, probes)).mean(axis=2)
-        tuned = []
-        for place in sorted({0, *np.argsort(probed.min(axis=1), kind="stable")[:CURVES]}):
-            others, size = _with_other_penalties(recipes[place]), probes[probed[place].argmin()]
-            losses = (yield from _losses(validator, others, [size]))[:, 0]
-            tuned.append(others[int(_about_as_good(losses, 0).argmax())])
-        recipes = tuned
+        recipes = yield from _shortlist(validator, recipes, space.probes)
     losses = _smoothed((yield from _losses(validator, recipes, sizes)))
     flat, chance = losses.reshape(-1, losses.shape[2]), _chance_loss(validator)
     # An equation is worth one step in size.
@@ -91,6 +79,38 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
     best = losses.mean(axis=2).argmin(axis=0)
     by_size = [replace(recipes[place], k=k) for place, k in zip(best, sizes, strict=True)]
     return Choice(validator, replace(recipes[recipe], k=sizes[size]), by_size)
+
+
+def probe(problem: Problem, space: PanelSpace, recipe: Member, rows: np.ndarray) -> Plan[None]:
+    """Do a recipe's first fits, which `choose` then finds in the cache."""
+    yield from _losses(_validator(problem, space, rows), [recipe], space.probes)
+
+
+def _validator(problem: Problem, space: PanelSpace, rows: np.ndarray) -> CrossValidator:
+    table = problem.table
+    most = size_with_enough_rare_rows(table.target.strata(table.y[rows]), space.rows)
+    rows = rows if most == len(rows) else set_aside(table, rows, most, problem.seed).train
+    return CrossValidator(
+        problem, make_folds(table, rows, FOLDS, 1, problem.seed), Fold.whole(rows)
+    )
+
+
+def _shortlist(
+    validator: CrossValidator, recipes: Sequence[Member], probes: Sequence[int]
+) -> Plan[list[Member]]:
+    """The best recipe and the first linear one that is near it, each with its best penalty."""
+    losses = yield from _losses(validator, recipes, probes)
+    at = losses.mean(axis=2).argmin(axis=1)
+    losses = losses[np.arange(len(recipes)), at]
+    best = int(losses.mean(axis=1).argmin())
+    near = np.flatnonzero(_about_as_good(losses, 0, CLEARLY_BEHIND)).tolist()
+    linear = [place for place in near if recipes[place].model.name == "linear" and place != best]
+    tuned = []
+    for place in sorted({best, *linear[:1]}):
+        others = _with_other_penalties(recipes[place])
+        losses = (yield from _losses(validator, others, [probes[at[place]]]))[:, 0]
+        tuned.append(others[int(_about_as_good(losses, 0).argmax())])
+    return tuned
 
 
 def _with_other_penalties(recipe: Member) -> list[Member]:

@@ -1,4 +1,4 @@
-"""The ways of making a panel that are worth trying on a table, and that the time allows."""
+"""The ways of making a panel that are worth trying on a table, and what they cost."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,60 +22,67 @@ FOLDS, SECONDS_PER_FIT = 3, 1e-3  # The second is for handing a fit to a worker.
 class PanelSpace:
     """`recipes` are members whose k is still open, the preferred one first.
 
-    They are compared on about so many `rows`. Without `refits`, an outer fold has a single fit.
+    They are first compared at the sizes `probes`, and all on about so many `rows`. Without
+    `refits`, an outer fold has a single fit.
     """
 
     recipes: list[Member]
     sizes: list[int]
+    probes: list[int]
     rows: int
     refits: bool = True
 
 
-def panel_spaces(
-    costs: Costs, outer: Sequence[OuterFold], models: Collection[str], seconds: float
-) -> list[PanelSpace]:
-    """What the seconds can afford, and a least one in case the time runs out after all.
+class PanelCosts:
+    """The recipes that suit a table, and the core seconds that they take in all of the searches.
 
-    A curved model is tried only if it is among `models`.
+    A curved model is wanted only if it is among `models`.
     """
-    rows, refits = outer[-1].fold.train, len(outer[-1].refits)
-    problem, sizes = costs.problem, _sizes(costs.problem, len(rows))
-    wanted = [r for r in _recipes(problem, rows) if r.model.name in ("linear", *models)]
 
-    def cost(recipe: Member, fits: float, count: int, beside: Sequence[Member] = ()) -> float:
-        middle, count = replace(recipe, k=sizes[2 * len(sizes) // 3]), min(count, len(rows))
-        inner = count * (FOLDS - 1) // FOLDS
-        seconds = fits * (costs.member(middle, inner) + SECONDS_PER_FIT)
-        if all(recipe.ranking != other.ranking for other in beside):
-            # Only one recipe is refitted, so the later ones seldom pay for that.
-            on_all = costs.selector(recipe.ranking, len(rows)) * (1 + refits * (not beside))
-            seconds += FOLDS * costs.selector(recipe.ranking, inner) + on_all
-        return (len(outer) + 1) * (seconds + costs.member(middle, len(rows)))
+    def __init__(self, costs: Costs, outer: Sequence[OuterFold], models: Collection[str]) -> None:
+        self._costs, self._searches, self._refits = costs, len(outer) + 1, len(outer[-1].refits)
+        self._rows, problem = len(rows := outer[-1].fold.train), costs.problem
+        self.wanted = [r for r in _recipes(problem, rows) if r.model.name in ("linear", *models)]
+        self.sizes = sizes = _sizes(problem, len(rows))
+        few = sorted({*sizes[:2], *sizes[3::2], sizes[-1]})
+        probes = sorted({few[len(few) // 3], few[-2:][0]})
+        self.smallest = PanelSpace([], few, probes, SEARCHED_ROWS[-1])
 
-    def affordable(sizes: list[int], count: int) -> PanelSpace:
-        chosen: list[Member] = []
-        left = seconds
-        for recipe in wanted:
-            # The first three may get a whole curve, and each is probed at a few sizes.
-            fits = FOLDS * 2 * bool(chosen) + (FOLDS + 1) * len(sizes) * (len(chosen) < 3)
-            # A linear model comes first. Its cost is known by now, and the others' are guesses.
-            may_enter = bool(chosen) or recipe.model.name == "linear"
-            if may_enter and (needed := cost(recipe, fits, count, chosen)) <= left:
-                chosen, left = [*chosen, recipe], left - needed
-        return PanelSpace(chosen, sizes, count)
+    def first(self, seconds: float) -> PanelSpace:
+        """A linear recipe, on as many rows as leave time for the next one too."""
+        space = replace(self.smallest, rows=SEARCHED_ROWS[0])
+        if sum(self._whole(space, recipe) for recipe in self.wanted[:2]) > seconds / 2:
+            space = self.smallest
+        linear = [recipe for recipe in self.wanted if recipe.model.name == "linear"]
+        recipe = min(linear, key=lambda recipe: max(self._whole(space, recipe), 0.7 * seconds))
+        return replace(space, recipes=[recipe])
 
-    few = sorted({*sizes[:2], *sizes[3::2], sizes[-1]})
-    spaces = [affordable(s, count) for count in SEARCHED_ROWS for s in (sizes, few)]
-    # Trying a curved model matters more than many rows or sizes.
-    best = max(
-        spaces, key=lambda s: (any(r.model.name != "linear" for r in s.recipes), bool(s.recipes))
-    )
-    if problem.width > len(rows) and spaces[0].recipes:  # But seldom on a wide table.
-        best = spaces[0]
-    linear = (recipe for recipe in wanted if recipe.model.name == "linear")
-    cheapest = min(linear, key=lambda recipe: cost(recipe, 20, SEARCHED_ROWS[-1]))
-    least = PanelSpace([cheapest], few, SEARCHED_ROWS[-1], refits=False)
-    return [best, least] if best.recipes else [least]
+    def least(self) -> PanelSpace:
+        """In case the time runs out after all."""
+        return replace(self.first(0), refits=False)
+
+    def probing(self, space: PanelSpace, recipe: Member) -> float:
+        rows = min(space.rows, self._rows) * (FOLDS - 1) // FOLDS
+        seconds = sum(self._fit(recipe, k, rows) for k in space.probes)
+        if all(recipe.ranking != other.ranking for other in space.recipes):
+            seconds += self._costs.selector(recipe.ranking, rows)
+        return self._searches * FOLDS * seconds
+
+    def finishing(self, space: PanelSpace, recipe: Member) -> float:
+        """If the recipe wins: tuning it, its curve, and its fits on all of a search's rows."""
+        rows, refits = min(space.rows, self._rows), self._refits + 1
+        sizes = [*space.sizes, *space.probes[-1:]]
+        inner = FOLDS * sum(self._fit(recipe, k, rows * (FOLDS - 1) // FOLDS) for k in sizes)
+        curve = sum(self._fit(recipe, k, rows) for k in space.sizes)
+        on_all = self._costs.selector(recipe.ranking, self._rows)
+        on_all += self._fit(recipe, space.probes[-1], self._rows)
+        return self._searches * (inner + curve + refits * on_all)
+
+    def _whole(self, space: PanelSpace, recipe: Member) -> float:
+        return self.probing(space, recipe) + self.finishing(space, recipe)
+
+    def _fit(self, recipe: Member, k: int, rows: int) -> float:
+        return self._costs.member(replace(recipe, k=k), rows) + SECONDS_PER_FIT
 
 
 def _sizes(problem: Problem, rows: int) -> list[int]:
@@ -92,18 +99,20 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
     table, many = problem.table, problem.width > 12
     small = len(rows) <= MOST_KERNEL_ROWS and (table.kinds == "categorical").mean() < 0.3
     kernel = "kernel_ridge(alpha=0.1, gamma=0.25)"
-    trees = "lightgbm(learning_rate=0.15, leaves=12, features=0.9, rounds=60, bins=63)"
+    trees = "lightgbm(learning_rate=0.2, leaves=12, features=0.9, rounds=40, bins=63)"
     yield recipe("stepwise", "linear(alpha=1)")
-    curved = recipe("stepwise(curves=true)", kernel if small else trees)
+    curved = recipe("stepwise(curves=true)", bent := kernel if small else trees)
     if narrow := 10 * problem.width < len(rows):
+        # Its ranking is paid for, and among few columns it seldom misses a curved effect.
+        yield recipe("stepwise", bent)
         yield curved
     form = "log" if (skewed := _mostly_skewed(problem, rows)) else "none"
     lasso = f"lasso(alpha={LASSO_SHARE * table.target.ideal(table.y[rows]).std():.1g})"
     if many:
         yield recipe(lasso, "linear(alpha=3)", form)
-    if many and small and not narrow:  # These cost no further ranking.
-        yield recipe(lasso, kernel, form)
-        yield recipe("stepwise", kernel)
+    if many and not narrow:  # These cost no further ranking.
+        yield recipe("stepwise", bent)
+        yield recipe(lasso, bent, form)
     if many or skewed:
         yield recipe("mrmr(depth=32)" if small else "anova", "linear(alpha=10)", form)
     if skewed:

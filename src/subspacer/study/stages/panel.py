@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from subspacer.budget import LEAST_PANEL, PANEL, Deadline, panel_core_seconds
+from subspacer.budget import LEAST_PANEL, NESTED_PANEL, PANEL, Deadline, panel_core_seconds
 from subspacer.data.folds import most_folds
 from subspacer.design import parse_spec
 from subspacer.engine.runner import Plan
@@ -23,7 +23,8 @@ from subspacer.evidence.estimate import (
     holdout_scorer,
 )
 from subspacer.evidence.intervals import FOR_TWO_MODELS
-from subspacer.evidence.panel_recipes import PanelSpace, panel_spaces
+from subspacer.evidence.panel_planning import affordable_space
+from subspacer.evidence.panel_recipes import PanelCosts, PanelSpace
 from subspacer.evidence.performance import performance
 from subspacer.export.assembly import features_of, final_model
 from subspacer.records import Comparison
@@ -45,12 +46,15 @@ def run(state: RunState) -> None:
         return
     config, runner = state.search.config, state.runner
     models = [parse_spec(model).name for model in config.space.choices["model"]]
-    deadline = state.slot_of_the_search(PANEL)
+    deadline = state.slot_of_the_search(NESTED_PANEL if state.method == "nested" else PANEL)
     seconds = panel_core_seconds(deadline, runner.workers.count, config.n_trials)
-    for space in panel_spaces(runner.costs, outer, models, seconds):
-        with suppress(OutOfTime):
-            return _search(state, space, outer, deadline)
-        deadline = state.slot_of_the_search(LEAST_PANEL)
+    costs = PanelCosts(runner.costs, outer, models)
+    searched = [state.held_out.train, *(one.fold.train for one in outer)]
+    with suppress(OutOfTime):
+        space = affordable_space(runner, costs, searched, deadline, seconds)
+        return _search(state, space, outer, deadline)
+    with suppress(OutOfTime):
+        return _search(state, costs.least(), outer, state.slot_of_the_search(LEAST_PANEL))
     if not findings.panel:
         raise OutOfTime
 
