@@ -170,7 +170,18 @@ def wide():
         print(f"{name}: ours {fast:.2f} s, plain {slow:.2f} s: {slow / fast:.1f}x", flush=True)
 
 
+def tiny_run():
+    """In a new folder, so that both databases are created."""
+    with tempfile.TemporaryDirectory() as folder:
+        table = np.column_stack([X[:100, :5], y[:100]])
+        np.savetxt(f"{folder}/t.csv", table, "%.6g", ",", header="a,b,c,d,e,target", comments="")
+        run = measure("run t.csv --n-trials 1 --models linear --estimate none", folder).seconds
+        return run, measure("show", folder).seconds, measure("list", folder).seconds
+
+
 def start():
+    run, show, listing = np.median([tiny_run() for _ in range(5)], axis=0)
+    print(f"a run of one trial {run:.2f} s, show {show:.2f} s, list {listing:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         ours = min(measure("--help", folder).seconds for _ in range(5))
         theirs = min(
