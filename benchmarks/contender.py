@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from by_hand import fit_snv_pls, fit_ten_lines
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold
 
@@ -66,6 +67,9 @@ TOOLS = {
     "autogluon_bagged": fit_autogluon_bagged,
     "autogluon": fit_autogluon,
     "flaml": fit_flaml,
+    "earlier": fit_subspacer,
+    "ten_lines": fit_ten_lines,
+    "snv_pls": fit_snv_pls,
 }
 
 
@@ -80,8 +84,16 @@ def held_out_loss(task, truth, output, classes):
 
 def main(tool, path, task, fold, seconds, cores):
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    splitter = (KFold if task == "regression" else StratifiedKFold)(3, shuffle=True, random_state=0)
-    train_rows, test_rows = list(splitter.split(table, table["target"]))[int(fold)]
+    if "is_test" in table:  # TabArena's own split. It declares text columns as categories.
+        held = table.pop("is_test").to_numpy() == 1
+        train_rows, test_rows = np.flatnonzero(~held), np.flatnonzero(held)
+        text = table.drop(columns="target").select_dtypes(exclude="number").columns
+        table = table.astype(dict.fromkeys(text, "category"))
+    else:
+        splitter = (KFold if task == "regression" else StratifiedKFold)(
+            3, shuffle=True, random_state=0
+        )
+        train_rows, test_rows = list(splitter.split(table, table["target"]))[int(fold)]
     train, test = table.iloc[train_rows].reset_index(drop=True), table.iloc[test_rows]
     start = time.perf_counter()
     predict = TOOLS[tool](train, task, float(seconds), int(cores))

@@ -1,4 +1,4 @@
-"""Does a default study explore the design of ensembles? Name the tables' files, as for panels.py."""
+"""Does a default study explore the design of ensembles? Name the tables' files."""
 
 import sys
 import warnings

@@ -1,8 +1,12 @@
 """Held-out loss of Subspacer, AutoGluon and FLAML on a folder of tables, at equal time.
 
 The folder holds `NAME.csv.gz` files with a column `target`, and an `INDEX.csv` with the columns
-`name`, `task` (binary, multiclass or regression), `rows` and `kind`. Each finished fit is appended
+`name`, `task` (binary, multiclass or regression), `rows` and `kind` (or `family`). A folder of
+TabArena splits has `published.csv` instead, and a column `is_test`. Each finished fit is appended
 to the results file, so a stopped run resumes and the peers are run once per machine.
+
+Further tools are `ten_lines` and `snv_pls` (by_hand.py), and `earlier`, which is Subspacer from
+`--earlier-src`.
 """
 
 import argparse
@@ -28,7 +32,7 @@ def read_results(path):
 
 
 def run_fit(job, task, options, free_cores):
-    python = sys.executable if job["tool"] == "subspacer" else options.peer_python
+    python = options.peer_python if job["tool"] in PEERS else sys.executable
     table = options.folder.resolve() / f"{job['table']}.csv.gz"
     script = Path(__file__).resolve().with_name("contender.py")
     cores = free_cores.get()
@@ -46,6 +50,8 @@ def run_fit(job, task, options, free_cores):
     ]
     command += [job["fold"], job["seconds"], job["cores"]]
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(job["cores"]))
+    if job["tool"] == "earlier":
+        threads["PYTHONPATH"] = options.earlier_src
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(
             list(map(str, command)), cwd=scratch, env=os.environ | threads, capture_output=True
@@ -69,10 +75,10 @@ def run_missing(index, options):
     for start in range(0, len(usable) - options.cores + 1, options.cores):
         free_cores.put(usable[start : start + options.cores])
     with ThreadPoolExecutor(free_cores.qsize()) as pool:
-        for tool in options.tools:
-            seconds = (tool == "subspacer" and options.our_seconds) or options.seconds
-            for name, table in index.iterrows():
-                for fold in range(min(options.folds, 3 if table["rows"] < 1000 else 1)):
+        for name, table in index.iterrows():
+            for fold in range(min(options.folds, 3 if table["rows"] < 1000 else 1)):
+                for tool in options.tools:
+                    seconds = (tool == "subspacer" and options.our_seconds) or options.seconds
                     key = (tool, name, fold, seconds, options.cores)
                     if key not in finished:
                         job = dict(zip(KEY, key, strict=True))
@@ -93,7 +99,9 @@ def print_table(index, options):
     print("\nlongest fit, s:", fits.groupby("tool")["spent"].max().round(1).to_dict())
     for tool, versions in fits.groupby("tool")["with"].last().items():
         print(f"{tool} had {versions}")
-    peers = [peer for peer in PEERS if peer in losses]
+    if "subspacer" in losses and (published := options.folder / "published.csv").exists():
+        print_places(losses["subspacer"], pd.read_csv(published))
+    peers = [peer for peer in losses if peer != "subspacer"]
     if "subspacer" not in losses or not peers:
         return
     for peer in peers:
@@ -107,6 +115,24 @@ def print_table(index, options):
     print("against the best peer, 5,000 rows or more:", behind.map("{:+.1%}".format).to_dict())
 
 
+def print_places(ours, published):
+    errors = published.pivot_table("metric_error", "dataset", "method").loc[ours.index]
+    errors = errors.dropna(axis=1).assign(Subspacer=ours)
+    ratios = errors.div(errors["GBM (default)"], axis=0)
+    means = np.exp(np.log(ratios).mean()).sort_values()
+    print("over default LightGBM:", ratios["Subspacer"].round(3).to_dict())
+    print(f"place {means.index.get_loc('Subspacer') + 1} of {len(means)}, by the geometric mean:")
+    print(means.filter(regex="Subspacer|AutoGluon|^(GBM|CAT) ").round(3).to_string())
+
+
+def read_index(folder):
+    if (folder / "INDEX.csv").exists():
+        index = pd.read_csv(folder / "INDEX.csv", index_col="name")
+        return index.rename(columns={"family": "kind"}).query("task != 'survival'")
+    tasks = pd.read_csv(folder / "published.csv").groupby("dataset")["problem_type"].first()
+    return pd.DataFrame({"task": tasks, "rows": np.inf, "kind": "tabarena"})
+
+
 def main():
     def names(text):
         return text.split(",")
@@ -114,6 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer-python", help="the Python that has AutoGluon and FLAML")
+    parser.add_argument("--earlier-src", help="the src folder of another commit")
     parser.add_argument("--tools", type=names, default=["subspacer", *PEERS])
     parser.add_argument("--tables", type=names)
     parser.add_argument("--seconds", type=int, default=30)
@@ -124,7 +151,7 @@ def main():
     options = parser.parse_args()
     if not options.peer_python and set(options.tools) & set(PEERS):
         parser.error("the peers need --peer-python")
-    index = pd.read_csv(options.folder / "INDEX.csv", index_col="name")
+    index = read_index(options.folder)
     index = index.loc[options.tables] if options.tables else index
     run_missing(index, options)
     print_table(index, options)

@@ -33,6 +33,8 @@ def small(catalogue, name):
 @pytest.mark.parametrize("role", CATALOGUES)
 def test_fit_repeat_export_and_load(role, task):
     X, y = mixed(task)
+    if role == "transforms":  # Some need counts, and one a category with many levels.
+        X = X.assign(**X.select_dtypes("number").abs(), shop=[f"s{n % 9}" for n in range(len(y))])
     weights = 1 + np.arange(len(y)) % 3 if task == "multiclass" else None
     ensemble = SubspaceEnsembleRegressor if task == "regression" else SubspaceEnsembleClassifier
     suits = target_for("y", () if task == "regression" else (0, 1))

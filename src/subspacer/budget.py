@@ -51,7 +51,7 @@ WRITING_SECONDS, RETURNING_SECONDS, TRACKING_SECONDS_PER_TRIAL = 0.8, 0.1, 0.03
 USUAL_TRIAL, TYPICAL_FIT, FIRST_SELECTOR, OTHER_SELECTOR = 0.01, 0.015, 0.2, 0.03
 NOMINAL_CORE_SECONDS = 120.0
 PANEL_SECONDS_PER_TRIAL, LEAST_PANEL_SECONDS = 0.4, 2.0
-COMPARISONS, COMPARISONS_START, NEARLY_FREE = 0.2, 2, 0.06  # The last two count usual trials.
+COMPARISONS, COMPARISONS_START, NEARLY_FREE = 0.2, 2, 0.08  # The last two count usual trials.
 LONGEST_TRIAL = 0.7  # Of the core seconds that are left.
 RACED_SECONDS = 0.5  # A quicker trial is not worth stopping early.
 MORE_TIME = 1.25  # A later run gathers its evidence anew only with this much more time.
@@ -129,7 +129,7 @@ class Allowance:
 
     @property
     def for_owed_comparison(self) -> float:
-        return self.usual / 3
+        return self.usual / 2
 
     def for_comparison(self, spent: float, spent_on_others: float) -> float:
         """Comparisons have a head start, and then a share of what the other trials have taken."""

@@ -24,7 +24,7 @@ Count = Annotated[int, Field(ge=1, le=100_000)]
 TwoOrMore = Annotated[Count, Field(ge=2)]
 Features = Share | Count | Literal["sqrt", "log2"]  # A share of the columns, or a number of them.
 Folds = Annotated[int, Field(ge=2, le=1000)]
-Scale = Literal["none", "auto", "standard", "robust", "native"]
+Scale = Literal["none", "auto", "standard", "robust", "mixed", "shared", "native"]
 Inner = str | InstanceOf[Spec]
 
 

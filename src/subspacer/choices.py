@@ -28,6 +28,7 @@ def choices_of(trial: Trial, width: int) -> Choices:
         "spacing": trial.params.get("spacing", "pooled" if trial.origin == "pool" else "listed"),
         "voting": trial.design.voting.name,
         "model_family": _one(spec.name for spec in models) or MIXED,
+        "transform": _one(member.transform.name for member in members) or MIXED,
         "lasso_alpha": _option({*selectors, *models}, ("lasso",), "alpha"),
         "svc_c": _option({*selectors, *models}, ("svc", "l1_svc"), "C"),
     }

@@ -114,10 +114,14 @@ NO_TRANSFORM = Spec("none")
 
 @dataclass(frozen=True)
 class View:
-    """The form in which a method sees the columns: transformed, and then encoded at a scale."""
+    """The form in which a method sees the columns: transformed, and then encoded at a scale.
+
+    Where a transform's result depends on which columns it gets, `among` tells its views apart.
+    """
 
     scale: str
     transform: Spec = NO_TRANSFORM
+    among: tuple[int, ...] = ()
 
 
 STANDARD = View("standard")

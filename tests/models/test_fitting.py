@@ -5,12 +5,16 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import numeric, predict_without_subspacer, quick_search
+from helpers import numeric, predict_without_subspacer, quick_search, sample_of
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from subspacer import SubspaceEnsembleClassifier, SubspaceEnsembleRegressor, SubspaceSelector
+from subspacer.design import Spec
+from subspacer.models import MODELS, fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -119,3 +123,20 @@ def test_balanced_finds_the_rare_class():
         for flag in ("false", "true")
     )
     assert plain < 0.35 < 0.75 < balanced
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_kernel_ridge_picks_the_alpha_that_leaving_one_out_would(classes):
+    sample = sample_of(0, classes, rows=24)
+    spec = Spec.of("kernel_ridge", alpha="auto")
+    core = fitting.fit(MODELS["kernel_ridge"], spec, sample).core
+    y = sample.targets - sample.targets.mean(axis=0)
+    y = y if classes else y[:, 0] / y.std()
+
+    def error(alpha):
+        model = KernelRidge(alpha=alpha, kernel="rbf", gamma=core.gamma)
+        return np.square(cross_val_predict(model, sample.X, y, cv=LeaveOneOut()) - y).sum()
+
+    assert error(core.alpha) <= min(error(core.alpha * 2.2), error(core.alpha / 2.2))
+    plain = KernelRidge(alpha=core.alpha, kernel="rbf", gamma=core.gamma).fit(sample.X, y)
+    np.testing.assert_allclose(core.predict(sample.X), plain.predict(sample.X), atol=1e-6)

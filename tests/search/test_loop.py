@@ -101,3 +101,12 @@ def test_same_seed_same_study_whatever_the_workers():
     ]
     assert runs[0].estimate_ == runs[1].estimate_
     np.testing.assert_array_equal(runs[0].predict_proba(X), runs[1].predict_proba(X))
+
+
+def test_a_search_with_nothing_left_to_gain_stops_early_and_says_so(monkeypatch):
+    monkeypatch.setattr("subspacer.search.stopping.FEWEST_IDLE_TRIALS", 20)
+    X, y = numeric()
+    X["x0"] += 3 * y
+    search = quick_search(n_trials=None, time_budget=3000, folds=2).fit(X, y)
+    assert any("stopped early" in sentence for sentence in search.summary_["verdict"])
+    assert search.study_.trials[-1].user_attrs["record"]["origin"] == "pool"

@@ -21,11 +21,15 @@ CYCLES_IN_DAYS = (365.2425, 7.0, 1.0)
 
 @dataclass(frozen=True)
 class Encoding:
-    """A fitted transformer, and for each column it gives, the input column behind it."""
+    """A fitted transformer, and for each column it gives, the input column behind it.
+
+    Where some are made of two input columns, `partners` has the second.
+    """
 
     transformer: Any
     sources: np.ndarray
     categorical: np.ndarray
+    partners: np.ndarray | None = None
 
 
 def fit_encoding(

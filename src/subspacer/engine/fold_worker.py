@@ -23,6 +23,7 @@ from subspacer.sample import Sample, Split
 from subspacer.sampling import sample_rows
 from subspacer.selectors import SELECTORS
 from subspacer.selectors.composite import Field, Ranking
+from subspacer.transforms import TRANSFORMS
 
 T = TypeVar("T")
 SHARED_CELLS = 3_000_000  # Up to here a fold is encoded once, and members take slices of it.
@@ -31,12 +32,13 @@ ENCODED_BYTES, SHARED_BYTES = 400_000_000, 150_000_000
 
 @dataclass(frozen=True)
 class Encoded:
-    """`sources` gives the table column behind each encoded one."""
+    """`sources` gives the table column behind each encoded one, and `partners` any second one."""
 
     train: np.ndarray
     test: np.ndarray
     sources: np.ndarray
     categorical: np.ndarray
+    partners: np.ndarray | None = None
 
     def only(self, columns: np.ndarray, width: int) -> "Encoded":
         wanted = np.zeros(width, dtype=bool)
@@ -53,7 +55,7 @@ class FoldWorker:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.table = problem, problem.table
-        self._encoded: LRUCache[tuple[str, View], Encoded] = LRUCache(
+        self._encoded: LRUCache[tuple[str, View, str], Encoded] = LRUCache(
             ENCODED_BYTES, lambda encoded: encoded.train.nbytes + encoded.test.nbytes + 1
         )
         self._shared: LRUCache[object, np.ndarray] = LRUCache(
@@ -88,21 +90,24 @@ class FoldWorker:
 
     def encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         """The columns come out in the table's order, whatever order they are named in."""
-        width = self.problem.width
-        if len(fold.train) * width > SHARED_CELLS:
+        width, joint = self.problem.width, TRANSFORMS[view.transform.name].joint
+        if len(fold.train) * width > SHARED_CELLS and not joint:
             return self._encode(fold, np.sort(columns), view)
+        among = np.sort(columns) if joint else np.arange(width)
+        key = fold.key, view, digest(among.tolist()) if joint else ""
         with self._lock:
-            if (whole := self._encoded.get((fold.key, view))) is None:
-                whole = self._encode(fold, np.arange(width), view)
+            if (whole := self._encoded.get(key)) is None:
+                whole = self._encode(fold, among, view)
                 if self._encoded.getsizeof(whole) < ENCODED_BYTES:
-                    self._encoded[fold.key, view] = whole
+                    self._encoded[key] = whole
         return whole.only(columns, width)
 
     def _encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         test = self.block(fold.test, self.problem.inputs(view.transform, columns))
         encoding, train = self._fit_view(fold.train, columns, view, bool(np.isnan(test).any()))
         test = encoding.transformer.transform(test) if len(test) else train[:0]
-        return Encoded(train, test, columns[encoding.sources], encoding.categorical)
+        partners = None if encoding.partners is None else columns[encoding.partners]
+        return Encoded(train, test, columns[encoding.sources], encoding.categorical, partners)
 
     def shared(self, key: object, make: Callable[[], np.ndarray]) -> np.ndarray:
         """An array that later jobs are likely to want again."""
@@ -185,8 +190,9 @@ class FoldWorker:
 
         def by_column(values: np.ndarray | None) -> np.ndarray:
             best = np.full(problem.width, -np.inf)
-            if values is not None:
-                np.fmax.at(best, encoded.sources, np.asarray(values, dtype=float))
+            for credited in (encoded.sources, encoded.partners):
+                if values is not None and credited is not None:
+                    np.fmax.at(best, credited, np.asarray(values, dtype=float))
             return best[columns]
 
         kept = by_column(scores.kept) > 0

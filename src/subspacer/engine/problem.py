@@ -19,6 +19,7 @@ from subspacer.selectors import SELECTORS, Selector
 from subspacer.selectors.own import own_selector
 from subspacer.targets.outputs import MemberTraits
 from subspacer.transforms import TRANSFORMS
+from subspacer.transforms.look import Look, look_at
 from subspacer.voting import VOTINGS
 
 CACHE_FORMAT = 3
@@ -82,6 +83,12 @@ class Problem:
     def capped(self) -> bool:
         return (self.max_features or self.width) < self.width
 
+    @cached_property
+    def look(self) -> Look:
+        table, order = self.table, np.array(self.table.file_order, dtype=int)
+        levels = [len(column.levels) for column in table.columns if column.kind == "categorical"]
+        return look_at(table.values, order[table.kinds[order] == "numeric"], levels)
+
     def size(self, rows: int, columns: int) -> Size:
         """`columns` source columns, counted as the encoded columns that they become on average."""
         return Size(rows, round(columns * self._expansion), self.table.target.fits_per_model)
@@ -143,6 +150,7 @@ class Problem:
             # Squaring would drown the small columns of an unscaled table in rounding error.
             and self.scale(model) in ("standard", "robust")
             and not model.get("whiten")
+            and not TRANSFORMS[transform_of(model).name].joint
             and model.get("alpha") != 0  # With no penalty, even rounding error is fitted.
         )
 

@@ -10,8 +10,8 @@ from subspacer.data.encoding import Encoding, fit_encoding
 from subspacer.design import NO_TRANSFORM, View
 from subspacer.engine.problem import Problem
 from subspacer.sample import Sample
-from subspacer.stock.functions import combine, constant, identity
-from subspacer.transforms import TRANSFORMS
+from subspacer.stock.functions import combine, compose, constant, identity
+from subspacer.transforms import TRANSFORMS, Added
 
 _finite = combine(np.where, np.isfinite, identity, constant(np.nan))
 
@@ -21,7 +21,7 @@ def fit_view(
     view: View,
     columns: np.ndarray,
     values: np.ndarray,
-    as_sample: Callable[[np.ndarray], Sample],
+    as_sample: Callable[..., Sample],
     *,
     may_meet_gaps: bool,
 ) -> tuple[Encoding, np.ndarray]:
@@ -31,19 +31,37 @@ def fit_view(
     encoding takes. Its `sources` are positions in `columns`.
     """
     kinds, transform = problem.table.kinds[columns], view.transform
-    if transform == NO_TRANSFORM or not len(changed := problem.transformed(transform, columns)):
-        return fit_encoding(values, kinds, view.scale, may_meet_gaps=may_meet_gaps)
-    inputs = problem.inputs(transform, columns)
-    pick = stock.take(np.searchsorted(inputs, changed))
-    fitted = TRANSFORMS[transform.name].function(
-        as_sample(pick.transform(values)), **dict(transform.options)
-    )
-    others = np.setdiff1d(inputs, changed)
-    order = np.append(changed, others).argsort()[np.searchsorted(inputs, columns)]
-    parts = [
-        stock.chain(pick, fitted, stock.call(_finite)),
-        stock.take(np.searchsorted(inputs, others)),
-    ]
-    step = stock.chain(stock.side_by_side(parts), stock.take(order))
-    encoding, encoded = fit_encoding(step.transform(values), kinds, view.scale, may_meet_gaps=True)
-    return replace(encoding, transformer=stock.chain(step, encoding.transformer)), encoded
+    method, options = TRANSFORMS[transform.name], dict(transform.options)
+    if method.adds:
+        if added := method.function(as_sample(values, kinds == "categorical"), **options):
+            return _with_added(added, values, kinds, view.scale)
+    elif transform != NO_TRANSFORM and len(changed := problem.transformed(transform, columns)):
+        inputs = problem.inputs(transform, columns)
+        pick = stock.take(np.searchsorted(inputs, changed))
+        fitted = method.function(as_sample(pick.transform(values)), **options)
+        others = np.setdiff1d(inputs, changed)
+        order = np.append(changed, others).argsort()[np.searchsorted(inputs, columns)]
+        parts = [
+            stock.chain(pick, fitted, stock.call(_finite)),
+            stock.take(np.searchsorted(inputs, others)),
+        ]
+        step = stock.chain(stock.side_by_side(parts), stock.take(order))
+        changed_values = step.transform(values)
+        encoding, encoded = fit_encoding(changed_values, kinds, view.scale, may_meet_gaps=True)
+        return replace(encoding, transformer=stock.chain(step, encoding.transformer)), encoded
+    return fit_encoding(values, kinds, view.scale, may_meet_gaps=may_meet_gaps)
+
+
+def _with_added(
+    added: Added, values: np.ndarray, kinds: np.ndarray, scale: str
+) -> tuple[Encoding, np.ndarray]:
+    kept = np.setdiff1d(np.arange(len(kinds)), added.replaced)
+    step = stock.side_by_side([stock.take(kept), stock.opaque(compose(added.function, _finite))])
+    train = np.hstack([values[:, kept], _finite(added.train)])
+    kinds = np.append(kinds[kept], ["numeric"] * len(added.sources))
+    encoding, encoded = fit_encoding(train, kinds, scale, may_meet_gaps=True)
+    sources, partners = np.vstack([np.column_stack([kept, kept]), added.sources])[
+        encoding.sources
+    ].T
+    transformer = stock.chain(step, encoding.transformer)
+    return Encoding(transformer, sources, encoding.categorical, partners), encoded

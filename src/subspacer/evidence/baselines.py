@@ -17,6 +17,7 @@ from subspacer.engine.runner import Plan, PlanHandle, Runner
 from subspacer.errors import OutOfTime
 from subspacer.evidence.estimate import OuterFold
 from subspacer.metrics import named_metric
+from subspacer.models import MODELS
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.records import Trial
 from subspacer.sampling import size_with_enough_rare_rows
@@ -73,6 +74,10 @@ def baselines_for(problem: Problem, rows: int) -> dict[str, Baseline]:
         trees = Baseline(members(k, rounds), 3)
     start = powers.index(int(np.clip(np.log10(width) - 0.5, 0, 3)))
     baselines = {"linear": Baseline(linear, start), "boosted_trees": replace(trees, narrows=True)}
+    if problem.look.spectra:
+        counts = [count for count in MODELS["pls"].ladders["components"] if count < rows / 2]
+        pls = [Spec.of("pls", components=count, scale="shared") for count in counts or [1]]
+        baselines["pls"] = Baseline(members("all", pls), min(6, len(pls) - 1))
     if kept := len(problem.table.keep):
         # Every ranking begins with the kept columns. Trees take over if their effects are curved,
         # or the winner would be credited with that.

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import skew
 
 from subspacer.design import Member, parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
 from subspacer.evidence.estimate import OuterFold
 from subspacer.selectors.wrappers import QUICK_RFE
+from subspacer.transforms.categories import MOST_KEPT_LEVELS
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 MOST_FOR_FEW_ROWS, MOST_KERNEL_ROWS, SEARCHED_ROWS = 32, 700, (5000, 1500)
@@ -101,12 +101,14 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
     kernel = "kernel_ridge(alpha=0.1, gamma=0.25)"
     trees = "lightgbm(learning_rate=0.2, leaves=12, features=0.9, rounds=40, bins=63)"
     yield recipe("stepwise", "linear(alpha=1)")
+    if problem.look.most_levels > MOST_KEPT_LEVELS:
+        yield recipe("stepwise", "linear(alpha=1)", "target")
     curved = recipe("stepwise(curves=true)", bent := kernel if small else trees)
     if narrow := 10 * problem.width < len(rows):
         # Its ranking is paid for, and among few columns it seldom misses a curved effect.
         yield recipe("stepwise", bent)
         yield curved
-    form = "log" if (skewed := _mostly_skewed(problem, rows)) else "none"
+    form = "log" if (skewed := problem.look.skewed) else "none"
     lasso = f"lasso(alpha={LASSO_SHARE * table.target.ideal(table.y[rows]).std():.1g})"
     if many:
         yield recipe(lasso, "linear(alpha=3)", form)
@@ -124,13 +126,3 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
         yield recipe(
             "extra_trees(trees=50)", "svc(C=3.2, gamma=1.0)" if len(rows) < 3000 else trees
         )
-
-
-def _mostly_skewed(problem: Problem, rows: np.ndarray) -> bool:
-    """Whether many columns are like counts. The target is not looked at."""
-    numeric = np.flatnonzero(problem.table.kinds == "numeric")
-    some = [part[:: max(1, len(part) // 300)] for part in (rows, numeric)]
-    values = np.nan_to_num(problem.table.values[np.ix_(*some)])
-    values = values[:, (values != values[0]).any(axis=0)]
-    skewed = (skew(values / abs(values).max(axis=0)) > 1.5) & (values.min(axis=0) >= 0)
-    return bool(skewed.sum() > 0.3 * len(skewed))

@@ -11,6 +11,7 @@ BASELINE_NAMES = {
     "dummy": "chance",
     "linear": "a tuned linear model",
     "boosted_trees": "boosted trees",
+    "pls": "tuned PLS",
     "kept": "the kept columns alone",
 }
 NO_ESTIMATE = "There is no estimate. The cross-validation score is optimistic."

@@ -21,6 +21,7 @@ from subspacer.export.reader import stock_reader
 from subspacer.records import ChosenMember, Trial
 from subspacer.stock.functions import compose
 from subspacer.targets import Target
+from subspacer.transforms import TRANSFORMS
 from subspacer.voting.combining import Vote
 
 
@@ -53,7 +54,7 @@ def fit_core(
     ]
     fits, wanted = list(dict.fromkeys(keys)), defaultdict[View, set[int]](set)
     for model, subset in fits:
-        wanted[problem.view(model)].update(subset)
+        wanted[_view(problem, model, subset)].update(subset)
     passed = np.unique(np.concatenate(columns))
     if combiner.passthrough:
         wanted[STANDARD].update(passed.tolist())
@@ -73,7 +74,7 @@ def fit_core(
         same = number if combiner.coef else (key, slope)
         weights[same] += combiner.weights[number]
         if same not in members:
-            pick = encoder.pick(problem.view(key[0]), key[1])
+            pick = encoder.pick(_view(problem, *key), key[1])
             estimator = _member(target, pick, fitted[key], slope)
             members[same] = f"member{number}", _described(chosen.member, len(key[1])), estimator
     vote = Vote(target, replace(combiner, weights=tuple(weights.values())))
@@ -81,6 +82,11 @@ def fit_core(
     return stock.pin_output(
         Pipeline([("encode", encoder.step), *steps, *target.final_steps(combiner)])
     )
+
+
+def _view(problem: Problem, model: Spec, subset: tuple[int, ...]) -> View:
+    view = problem.view(model)
+    return replace(view, among=subset) if TRANSFORMS[view.transform.name].joint else view
 
 
 class _Encoder:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from subspacer import stock
@@ -13,6 +14,9 @@ from subspacer.models import MODELS, Model
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.sample import Sample, fit_weighted
 from subspacer.units import shift_and_scale
+
+# These scales depend on all of a member's columns, so they are applied here, not in the encoding.
+SHARED_SPREAD = {"mixed": 0.5, "shared": 1.0}
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ def build(model: Model, spec: Spec, sample: Sample) -> Any:
 def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> Fitted:
     """`all_rows` refits a model that stopped early, so that no row is left out of it."""
     steps = []
+    if share := SHARED_SPREAD.get(spec.get("scale")):
+        steps.append(_scaler(sample.X, share))
+        sample = replace(sample, X=steps[-1].transform(sample.X))
     if components := spec.get("whiten"):
         steps.append(_whitener(sample, components))
-        sample = replace(sample, X=steps[0].transform(sample.X), categorical=[])
+        sample = replace(sample, X=steps[-1].transform(sample.X), categorical=[])
     fitted = (_fit_classes if sample.classes else _fit_values)(model, spec, sample, all_rows)
     return replace(fitted, estimator=stock.chain(*steps, fitted.estimator)) if steps else fitted
 
@@ -45,11 +52,25 @@ def does_more_than_build(model: Model, spec: Spec, sample: Sample) -> bool:
     """Whether `fit` does anything for this model that its own `fit` method would not."""
     if any(spec.get(option) for option in ("whiten", "log_target", "balanced")):
         return True
-    if _stops_early(model, spec, sample) or sample.categorical:
+    if (
+        _stops_early(model, spec, sample)
+        or sample.categorical
+        or spec.get("scale") in SHARED_SPREAD
+    ):
         return True
     if sample.classes:
         return model.margins or model.regresses or spec.get("loss") == "squared"
     return _target_units(model, sample.y) != (0, 1)
+
+
+def _scaler(X: np.ndarray, share: float) -> StandardScaler:
+    """Centres, and divides by a mix of each column's own spread and the mean of all."""
+    scaler, spread = StandardScaler(), X.std(axis=0)
+    scale = (1 - share) * spread + share * (spread.mean() or 1.0)
+    scaler.mean_, scaler.n_features_in_ = X.mean(axis=0), X.shape[1]
+    # The total variance becomes that of standard columns, so that the same penalties suit.
+    scaler.scale_ = scale * (np.sqrt(np.square(spread / scale).mean()) or 1.0)
+    return scaler
 
 
 def _whitener(sample: Sample, components: int) -> PCA:
@@ -71,7 +92,7 @@ def _fit_classes(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fi
     if model.regresses:
         shares = np.average(sample.targets, axis=0, weights=sample.weights)
         regression = build(model, spec, sample)
-        fit_weighted(regression, sample.X, sample.targets - shares, sample.weights)
+        _fit_core(model, regression, replace(sample, y=sample.targets - shares))
         # Around a half, the logistic curve with slope 4 follows the line.
         head = stock.linear_head(4 * identity, 4 * (shares - 0.5), codes)
         return Fitted(_then(regression, "predict", head), regression)
@@ -128,11 +149,15 @@ def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fitted:
         if not all_rows:
             return Fitted(estimator, estimator, rounds)
         estimator = build(model, spec.without("rounds").with_defaults(rounds=rounds), sample)
+    _fit_core(model, estimator, sample)
+    return Fitted(estimator, estimator, rounds)
+
+
+def _fit_core(model: Model, estimator: Any, sample: Sample) -> None:
     if model.fit:
         model.fit(estimator, sample)
     else:
         fit_weighted(estimator, sample.X, sample.y, sample.weights)
-    return Fitted(estimator, estimator, rounds)
 
 
 def _part(sample: Sample, rows: np.ndarray) -> Sample:

@@ -2,18 +2,22 @@
 
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
-from subspacer.catalogue import Count, log_ladder
+from subspacer.catalogue import Count, Size, log_ladder
+from subspacer.design import Spec
 from subspacer.models import MODELS
-from subspacer.sample import Sample
+from subspacer.sample import Sample, fit_weighted
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid"]
 OtherKernel = Literal["polynomial", "laplacian", "cosine", "chi2", "additive_chi2"]
 GAMMAS = (0.003, 0.01, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+ALPHAS = log_ladder(-7, 2, 3)
 
 
 def _kernel_width(sample: Sample, gamma: float) -> float:
@@ -43,7 +47,28 @@ def svc(
     return SVC(**shared, break_ties=True) if sample.classes else SVR(**shared)
 
 
+def _kernel_ridge_seconds(size: Size, spec: Spec) -> float:
+    solving = 6e-8 + 1.5e-10 * size.rows if spec.get("alpha") == "auto" else 8e-12 * size.rows
+    return 2e-3 + size.rows**2 * (1e-8 + solving + 4e-11 * size.columns)
+
+
+def _fit_kernel_ridge(model: KernelRidge, sample: Sample) -> None:
+    """With `alpha="auto"`, one eigendecomposition gives every alpha's leave-one-out error."""
+    if model.alpha != "auto":
+        fit_weighted(model, sample.X, sample.y, sample.weights)
+        return
+    root, y = np.sqrt(sample.shares)[:, None], sample.y.reshape(len(sample.y), -1)
+    kernel = pairwise_kernels(sample.X, metric=model.kernel, filter_params=True, gamma=model.gamma)
+    values, vectors = np.linalg.eigh(kernel * root * root.T)
+    inverses = 1 / (values.clip(0)[:, None] + ALPHAS)
+    duals = np.array([vectors @ (inverses * part[:, None]) for part in (y * root).T @ vectors])
+    best = np.square(duals / (np.square(vectors) @ inverses)).sum(axis=(0, 1)).argmin()
+    model.alpha, model.X_fit_, model.n_features_in_ = ALPHAS[best], sample.X, sample.X.shape[1]
+    model.dual_coef_ = (duals[:, :, best].T * root).reshape(sample.y.shape)
+
+
 @MODELS.add(
+    fit=_fit_kernel_ridge,
     regresses=True,
     margins=True,
     unit_target=True,
@@ -51,18 +76,16 @@ def svc(
     whitens=True,
     holds_rows=True,
     most_rows=6000,
-    ladders={"alpha": log_ladder(-6, 1), "gamma": GAMMAS},
-    seconds=lambda size, spec: (
-        2e-3 + size.rows**2 * (1e-8 + 8e-12 * size.rows + 4e-11 * size.columns)
-    ),
+    ladders={"alpha": ("auto", *log_ladder(-6, 1)), "gamma": GAMMAS},
+    seconds=_kernel_ridge_seconds,
 )
 def kernel_ridge(
     sample: Sample,
-    alpha: NonNegativeFloat = 0.1,
+    alpha: NonNegativeFloat | Literal["auto"] = 0.1,
     gamma: PositiveFloat = 0.5,
     kernel: Kernel | OtherKernel = "rbf",
 ) -> Any:
-    """Kernel ridge regression."""
+    """Kernel ridge regression. `alpha="auto"` goes by leave-one-out in the training rows."""
     return KernelRidge(alpha=alpha, kernel=kernel, gamma=_kernel_width(sample, gamma))
 
 

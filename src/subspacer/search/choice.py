@@ -21,7 +21,7 @@ def with_selection_score(trial: Trial, best_so_far: float | None) -> Trial:
         return trial
     pooled, models = trial.origin == "pool", {model.name for model in trial.design.models}
     if pooled and trial.number + 1 >= MANY_TRIALS and len(models) >= MANY_MODELS:
-        value += 2 * _standard_error(trial)
+        value += 2 * standard_error(trial)
     if value == best_so_far:  # Databases break ties as they like, so leave them none.
         value = float(np.nextafter(value, np.inf if pooled else -np.inf))
     return replace(trial, selection_score=value)
@@ -37,7 +37,7 @@ def leaderboard(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(complete, key=lambda trial: -(trial.selection_score or 0))
 
 
-def _standard_error(trial: Trial) -> float:
+def standard_error(trial: Trial) -> float:
     scores = np.array([score for score in trial.fold_scores if score is not None])
     return float(scores.std(ddof=1) / len(scores) ** 0.5) if len(scores) > 1 else 0.0
 
@@ -53,7 +53,7 @@ def best(trials: Sequence[Trial]) -> Trial:
 def smallest(trials: Sequence[Trial]) -> Trial:
     """The trial that reads the fewest columns among those within one standard error of the best."""
     leader = best(trials)
-    floor = (leader.score or 0) - _standard_error(leader)
+    floor = (leader.score or 0) - standard_error(leader)
     near = [trial for trial in leaderboard(trials) if (trial.score or 0) >= floor]
     return min(near, key=lambda trial: trial.n_features)
 

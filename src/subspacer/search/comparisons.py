@@ -18,7 +18,16 @@ RUNS_PER_VALUE, VALUES_PER_PENALTY = 4, 5
 # A first ensemble gets every k of a range, so that each spacing of that range is then free.
 SWEPT_KS, HIGHEST_SWEPT_K = 12, 32
 MOST_SELECTORS, TRIES = 4, 40
-_ODDS = {"spacing": 3, "voting": 2, "k": 3, "selectors": 3, "model": 0.7, "penalty": 1, "new": 0.2}
+_ODDS = {
+    "spacing": 3,
+    "voting": 2,
+    "k": 3,
+    "selectors": 3,
+    "model": 0.7,
+    "penalty": 1,
+    "new": 0.2,
+    "transform": 0.7,
+}
 
 
 class Comparisons:
@@ -51,32 +60,37 @@ class Comparisons:
                 yield self._with(base, self._change(base.params, kind))
 
     def _of_penalties(self) -> Iterator[Params]:
-        """The best trial with a Lasso or an SVC, at another strength, until five have run."""
+        """One good member with a Lasso or an SVC, at other strengths, until five have run."""
+        space, scored = self.space, self.history.scored
         for setting in dict.fromkeys(PENALTIES.values()):
-            names = [name for name in self.space.tuned if self._setting(name) == setting]
-            having = [t for t in self.history.scored if not t.params.keys().isdisjoint(names)]
-            name = next((n for t in having for n in names if n in t.params), next(iter(names), ""))
-            if not name:
+            if not (names := [name for name in space.tuned if self._setting(name) == setting]):
                 continue
-            ladder, ran = self.space.choices[name], self.history.asked.values
-            base = self._with(having[0], {}) if having else self._with_method(name)
-            if base and sum(ran[name, value] > 0 for value in ladder) < VALUES_PER_PENALTY:
-                place = ladder.index(base[name])
-                # Every other rung first, so that the five span a wide range.
-                order = sorted(range(len(ladder)), key=lambda n: ((n - place) % 2, abs(n - place)))
-                yield from (base | {name: ladder[n]} for n in order if not ran[name, ladder[n]])
+            name = min(names, key=lambda name: space.tuned[name].method.startswith("l1_svc"))
+            having, ladder = [t for t in scored if name in t.params], space.choices[name]
+            if len({trial.params[name] for trial in having}) >= VALUES_PER_PENALTY or not scored:
+                continue
+            # The same base throughout, so that its variants can be compared.
+            first = min(having, key=lambda t: (t.origin != "comparison", t.number), default=None)
+            base = self._alone(first or scored[0], name)
+            place, ran = ladder.index(base[name]), {t.params[name] for t in having}
+            # Every other rung first, so that the five span a wide range.
+            order = sorted(range(len(ladder)), key=lambda n: ((n - place) % 2, abs(n - place)))
+            yield from (base | {name: ladder[n]} for n in order if ladder[n] not in ran)
 
     def _setting(self, name: str) -> str | None:
         option = self.space.tuned.get(name)
         return option and PENALTIES.get((parse_spec(option.method).name, option.option))
 
-    def _with_method(self, name: str) -> Params | None:
-        """The best trial, changed to use the method that has this option."""
-        role, method, _ = self.space.tuned[name]
-        for trial in self.history.scored[:1]:
-            change = self.space.using([method]) if role == "selector" else {"model": method}
-            return self._with(trial, change)
-        return None
+    def _alone(self, base: Trial, name: str) -> Params:
+        """One cheap member like the trial's, which uses the method that has this option."""
+        space, (role, method, _) = self.space, self.space.tuned[name]
+        params, width = base.params, self.history.validator.problem.width
+        if role == "model":
+            return space.single(space.methods(params)[0][1], params["k_high"], method, params)
+        model = "linear" if "linear" in space.choices["model"] else params["model"]
+        # A selector has no say where all columns are taken.
+        k = params["k_high"] if name in params else min(SWEPT_KS, max(width // 2, 1))
+        return space.single(method, k, model, params)
 
     def _with(self, base: Trial, change: Params) -> Params:
         return self.space.tidy(base.params | change)
@@ -103,6 +117,8 @@ class Comparisons:
         names = {"k": ["k_low", "k_high"], "spacing": ["spacing"] * 3 + ["stride"]}.get(
             kind, [kind]
         )
+        if kind == "transform" and kind not in choices:
+            names = ["voting"]
         if kind == "penalty":
             names = [name for name in params if self._setting(name)] or ["voting"]
         values = choices[name := names[self.random.integers(len(names))]]

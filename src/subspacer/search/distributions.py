@@ -18,8 +18,10 @@ def distribution_of(values: Sequence[Any]) -> BaseDistribution:
     """A ladder of numbers becomes a range, so that samplers and plots know what is near what."""
     if any(isinstance(value, str | bool) or value <= 0 for value in values):
         return CategoricalDistribution(values)
-    whole = all(isinstance(value, int) for value in values)
-    return (IntDistribution if whole else FloatDistribution)(min(values), max(values), log=True)
+    low, high = min(values), max(values)
+    if all(isinstance(value, int) for value in values):
+        return IntDistribution(low, high, log=len(values) <= high - low)
+    return FloatDistribution(low, high, log=True)
 
 
 def draw(space: Space, value_of: Callable[[str], Any]) -> Params:
@@ -33,6 +35,6 @@ def suggest(trial: optuna.Trial, name: str, distribution: BaseDistribution) -> A
     if isinstance(distribution, CategoricalDistribution):
         return trial.suggest_categorical(name, distribution.choices)
     if isinstance(distribution, IntDistribution):
-        return trial.suggest_int(name, distribution.low, distribution.high, log=True)
+        return trial.suggest_int(name, distribution.low, distribution.high, log=distribution.log)
     assert isinstance(distribution, FloatDistribution)
     return trial.suggest_float(name, distribution.low, distribution.high, log=True)

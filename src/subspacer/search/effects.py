@@ -58,6 +58,10 @@ def _model(parts: _Parts) -> Split:
     return "+".join(sorted({m.name for m in parts.models})), parts.but("models")
 
 
+def _transform(parts: _Parts) -> Split:
+    return "+".join(sorted({t.name for t in parts.transforms})), parts.but("transforms")
+
+
 def _selector(parts: _Parts) -> Split:
     names = [selector.name for selector in parts.selectors]
     return (names[0], parts.but("selectors")) if len(names) == 1 else None
@@ -105,6 +109,7 @@ def _penalty(role: str, method: str, option: str, parts: _Parts) -> Split:
 
 _CHOICES: dict[str, Callable[[_Parts], Split]] = {
     "the model": _model,
+    "the transform": _transform,
     "the selector": _selector,
     "the number of selectors": _selector_count,
     "the largest k": _largest_k,
@@ -139,7 +144,7 @@ def _effects(parts: list[_Parts], scores: np.ndarray, folds: int, metric: str) -
         if len({value for group in alike.values() for value in group}) < 2:
             continue
         # A method stands for the best of its options that were tried, not for their average.
-        best = choice in ("the model", "the selector")
+        best = choice in ("the model", "the transform", "the selector")
         groups = [
             {value: _typical(scores[rows], best) for value, rows in group.items()}
             for group in _linked([*alike.values()])

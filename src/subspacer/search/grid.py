@@ -27,7 +27,8 @@ def full_grid(space: Space, seed: int) -> list[Params]:
 
 
 def _combinations(space: Space) -> Iterator[Params]:
-    choices, others = space.choices, ("voting", "model", "second_model")
+    choices = space.choices
+    others = [name for name in ("voting", "model", "second_model", "transform") if name in choices]
     for count in range(1, len(space.selectors) + 1):
         for selectors in combinations(space.selectors, count):
             for ks, values in product(_k_ranges(space), product(*(choices[n] for n in others))):

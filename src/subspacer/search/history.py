@@ -55,7 +55,8 @@ class Tally:
 
 
 def is_ensemble(trial: Trial) -> bool:
-    return len(trial.design.members) >= 3
+    """Whether it surely has three members or more. A greedy voting may drop some."""
+    return len(trial.design.members) >= (6 if trial.design.voting.name == "greedy" else 3)
 
 
 class SearchHistory:

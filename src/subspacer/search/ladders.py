@@ -1,13 +1,13 @@
 """Making a study's search space from its settings, its table and its budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import numpy as np
 
 from subspacer.budget import FIRST_SELECTOR, OTHER_SELECTOR
 from subspacer.catalogue import Catalogue, Method
-from subspacer.design import Design, Spacing, Spec, parse_spec
+from subspacer.design import NO_TRANSFORM, Design, Spacing, Spec, parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem, as_spec
 from subspacer.models import MODELS
@@ -15,6 +15,7 @@ from subspacer.search.space import ALONE, MOST_KS, PENALTIES, Option, Space
 from subspacer.selectors import SELECTORS
 from subspacer.selectors.wrappers import QUICK_RFE
 from subspacer.settings import Settings
+from subspacer.transforms import TRANSFORMS
 from subspacer.voting import VOTINGS
 
 FIRST_SELECTORS = ("anova", "extra_trees", QUICK_RFE, "stepwise")
@@ -25,6 +26,7 @@ def make_space(
 ) -> Space:
     """What the settings name; else all that suits the task and can be afforded."""
     target, costs = problem.table.target, Costs(problem, learn=False)
+    tunes = settings.sampler != "grid" if settings.tune is None else settings.tune
 
     def named(given: Sequence[Any] | None) -> list[Spec]:
         return list(dict.fromkeys(as_spec(method, {}, problem.naming) for method in given or ()))
@@ -45,10 +47,10 @@ def make_space(
         m for m in suitable(MODELS) if total <= MODELS[m.name].most_rows
     ]
     votings = named(settings.voting) or suitable(VOTINGS)
+    transforms = named(settings.transforms) or _suitable_transforms(problem, tunes=tunes)
     for voting in votings:
-        problem.check(Design.grid(selectors, [1], models, voting))
+        problem.check(Design.grid(selectors, [1], models, voting, transforms))
     ks = _k_ladder(problem, settings)
-    tunes = settings.sampler != "grid" if settings.tune is None else settings.tune
     choices: dict[str, Sequence[Any]] = {
         **{f"use:{s}": (False, True) if len(selectors) > 1 else (True,) for s in selectors},
         "k_low": ks,
@@ -59,9 +61,16 @@ def make_space(
         "model": [*map(str, models)],
         "second_model": [ALONE, *map(str, models if len(models) > 1 and tunes else [])],
     }
-    for role, specs in (("selector", selectors), ("model", models)):
+    if transforms != [NO_TRANSFORM]:
+        choices["transform"] = [*map(str, transforms)]
+    roles: list[tuple[str, list[Spec], Callable[[Spec], Method]]] = [
+        ("selector", selectors, problem.selector),
+        ("model", models, problem.model),
+        ("transform", transforms, lambda spec: TRANSFORMS[spec.name]),
+    ]
+    for role, specs, method_of in roles:
         for spec in specs:
-            method = problem.model(spec) if role == "model" else problem.selector(spec)
+            method = method_of(spec)
             ladders = _ladders(problem, settings, method, spec)
             if role == "model":
                 ladders |= _shared_ladders(problem, spec)
@@ -71,6 +80,16 @@ def make_space(
                 str(Option(role, str(spec), option)): ladders[option] for option in open_options
             }
     return Space({name: list(values) for name, values in choices.items()})
+
+
+def _suitable_transforms(problem: Problem, *, tunes: bool) -> list[Spec]:
+    names = dict.fromkeys([NO_TRANSFORM.name, *(TRANSFORMS if tunes else ())])
+    return [
+        Spec(name)
+        for name in names
+        if (method := TRANSFORMS[name]).suits(problem.look)
+        and not (problem.capped and method.whole_rows)
+    ]
 
 
 def _k_ladder(problem: Problem, settings: Settings) -> list[int]:
@@ -105,7 +124,9 @@ def _shared_ladders(problem: Problem, spec: Spec) -> dict[str, Any]:
     table, model = problem.table, problem.model(spec)
     ladders: dict[str, Any] = {}
     if model.scale == "standard":
-        ladders["scale"] = ("standard", "robust")
+        # Spreads can be compared only among many columns of one kind.
+        alike = problem.look.spectra or problem.look.numbers >= max(100, 0.9 * problem.width)
+        ladders["scale"] = ("standard", "robust", *(("mixed", "shared") if alike else ()))
     if model.whitens and problem.width >= 10:
         ladders["whiten"] = (0, *(n for n in (5, 8, 12, 16, 24, 40) if n <= problem.width))
     return ladders | table.target.model_ladders(table.y)

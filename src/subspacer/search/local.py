@@ -48,11 +48,14 @@ def some_selector(space: Space, random: np.random.Generator) -> str:
 
 
 def _changed(space: Space, params: Params, random: np.random.Generator, width: int) -> Params:
-    (_, selector), (_, model) = space.methods(params)
+    (_, selector), (_, model), (_, transform) = space.methods(params)
     selects = 1.5 if width > 40 else 0.5
     odds = dict.fromkeys(space.options("model", model), 1.0)
     odds |= {name: 0.4 for name in odds if space.tuned[name].option in ("scale", "whiten")}
     odds |= {"k_high": selects, "selector": selects / 2, "model": selects / 5}
+    if len(space.choices.get("transform", ())) > 1:
+        odds["transform"] = 1.0
+    odds |= dict.fromkeys(space.options("transform", transform), 0.7)
     if params["k_high"] < width:
         odds |= dict.fromkeys(space.options("selector", selector), 1.0)
     chances = np.array(list(odds.values()))
@@ -71,8 +74,8 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
 def _step(space: Space, name: str, value: object, random: np.random.Generator) -> object:
     values = list(space.choices[name])
     place = values.index(value)
-    if value == 0:  # Switched off: no rung is nearer than another.
-        return values[random.integers(1, len(values))]
+    if isinstance(value, str) or value == 0:  # A word, or off: no rung is nearer than another.
+        return values[(place + random.integers(1, max(len(values), 2))) % len(values)]
     reach = 3 if name == "k_high" else 2
     near = [n for n in range(len(values)) if 0 < abs(n - place) <= reach] or [place]
     return values[near[random.integers(len(near))]]

@@ -1,5 +1,6 @@
 """The search: ask for designs, keep the workers busy, and hand on each finished trial."""
 
+from subspacer.search.stopping import Patience
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -45,7 +46,7 @@ class Search:
             len(trials),
             time.monotonic(),
         )
-        self._top_score = choice.top_score(trials)
+        self._top_score, self.patience = choice.top_score(trials), Patience()
         self.trials = list(trials)
         self.history = SearchHistory(validator, runner.costs)
         self._asker = Asker(config, self.history, len(trials))
@@ -91,6 +92,11 @@ class Search:
         return sum(self.runner.costs.selector(spec, rows) for spec in specs if spec)
 
     @property
+    def stopped_early(self) -> bool:
+        """A study by count runs all its trials."""
+        return self.config.n_trials is None and self.patience.is_over
+
+    @property
     def has_result(self) -> bool:
         return self._top_score is not None
 
@@ -116,6 +122,7 @@ class Search:
                 or now.passed
                 or (pause and pause.passed and self.has_result)
                 or self._gave_up()
+                or self.stopped_early
             )
             if not over and self._has_room() and self._ask(deadline(), refit_seconds):
                 self._collect()
@@ -222,6 +229,7 @@ class Search:
         if trial.origin == "pool" and trial.combiner:
             trial = replace(trial, params=self.config.space.of_pool(trial))
         self.trials.append(trial := choice.with_selection_score(trial, self._top_score))
+        self.patience.note(trial)
         if (value := trial.selection_score) is not None:
             self._top_score = value if self._top_score is None else max(self._top_score, value)
 

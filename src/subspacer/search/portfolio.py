@@ -1,7 +1,8 @@
-"""The first designs to try, chosen by the table's shape. They depend on no score."""
+"""The first designs to try, chosen by a look at the table. They depend on no score."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,23 @@ from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
 from subspacer.search.space import MOST_KS, Option, Params, Space
 from subspacer.selectors.wrappers import QUICK_RFE
+from subspacer.transforms.categories import FEWEST_LEVELS
+from subspacer.transforms.look import Look
 
-FEW_MODELS = 6
-# A model with its options, a selector, the k range, and how much the design is likely worth.
-Opening = tuple[str, str, tuple[int, int], float]
+FEW_MODELS, MANY_LEVELS = 6, 100
 
 
-def _for_any_table(rows: int, width: int) -> Iterator[Opening]:
+class Opening(NamedTuple):
+    """A design, with its methods' options, and how much it is likely `worth`."""
+
+    model: str
+    selector: str
+    ks: tuple[int, int]
+    worth: float
+    transform: str = "none"
+
+
+def _for_any_table(rows: int, width: int) -> Iterator[tuple[Any, ...]]:
     every = (width, width)
     yield "linear(alpha=10, scale=robust)", "anova", every, 3
     yield "svc(C=1, gamma=0.5, scale=robust)", "anova", every, 1
@@ -56,7 +67,7 @@ def _for_any_table(rows: int, width: int) -> Iterator[Opening]:
         yield "xgboost(learning_rate=0.08, depth=6)", "anova", every, 3
 
 
-def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
+def _for_many_columns(rows: int, width: int) -> Iterator[tuple[Any, ...]]:
     every, few = (width, width), (min(8, width), min(32, width))
     several = (min(32, width // 2), min(1024, width))
     yield "linear(alpha=10)", "anova", (min(8, width), min(256, width)), 3
@@ -75,12 +86,63 @@ def _for_many_columns(rows: int, width: int) -> Iterator[Opening]:
     yield "extra_trees(leaf=1, features=0.3)", "extra_trees", (min(32, width),) * 2, 4
 
 
-def _for_spectra(width: int) -> Iterator[Opening]:
+def _for_spectra(width: int) -> Iterator[tuple[Any, ...]]:
+    every, kernel = (width, width), "kernel_ridge(alpha=auto, gamma={}, scale=shared)".format
+    yield "pls(components=15, scale=shared)", "anova", every, 3
+    for transform in ("none", "snv", *_DERIVATIVES):
+        yield kernel(0.03), "anova", every, 20, transform
+    for transform in _DERIVATIVES[:2]:
+        yield "pls(components=8, scale=shared)", "anova", every, 3, transform
+        yield kernel(0.25), "anova", every, 10, transform
+        yield "linear(alpha=1)", "anova", every, 3, transform
+    yield "kernel_ridge(alpha=auto, gamma=0.03, whiten=16)", "anova", every, 3, "snv"
+
+
+_DERIVATIVES = (
+    "savgol(derivative=1, window=11, snv=true)",
+    "savgol(derivative=2, window=21, snv=true)",
+    "savgol(derivative=1, window=21, snv=false)",
+)
+
+
+def _for_collinear_columns(width: int) -> Iterator[tuple[Any, ...]]:
     every = (width, width)
-    yield "pls(components=15)", "anova", every, 3
     for components in (8, 16):
         yield f"kernel_ridge(alpha=0.0001, gamma=0.03, whiten={components})", "anova", every, 3
     yield "mlp(units=16, alpha=0.1, whiten=16)", "anova", every, 3
+
+
+def _for_columns_of_one_kind(width: int, look: Look) -> Iterator[tuple[Any, ...]]:
+    """As genes or words are. A column that hardly varies then tells little."""
+    every, forms = (width, width), ["log" if look.skewed else "none"]
+    forms += ["share(log=true)", "tfidf"] * look.counts
+    for form in forms:
+        scale = "shared" if form == "tfidf" else "mixed"
+        yield f"linear(alpha=100, scale={scale})", "anova", every, 10, form
+        yield f"kernel_ridge(alpha=auto, gamma=0.5, scale={scale})", "anova", every, 15, form
+    forest = "share" if look.counts else "none"
+    yield "random_forest(leaf=1, features=sqrt)", "anova", every, 20, forest
+    if look.counts:
+        yield "linear(alpha=10, scale=mixed)", "anova", (16, 256), 6, forms[1]
+
+
+def _for_new_columns(rows: int, width: int, look: Look) -> Iterator[tuple[Any, ...]]:
+    every, rounds = (width, width), ", rounds=400" * (rows < 5000)
+    trees = (
+        f"lightgbm(learning_rate=0.05, leaves=8, features=0.3, leaf=10, randomised=true{rounds})"
+    )
+    yield trees, "anova", every, 15, "generated"
+    yield "linear(alpha=32)", "anova", every, 2, "splines"
+    if rows >= 5000:
+        yield (
+            "lightgbm(learning_rate=0.08, leaves=32, features=0.5)",
+            "anova",
+            every,
+            10,
+            "generated",
+        )
+    if look.most_levels >= FEWEST_LEVELS:
+        yield "linear(alpha=10, scale=robust)", "anova", every, 2, "generated"
 
 
 def _collinear(values: np.ndarray) -> bool:
@@ -90,49 +152,62 @@ def _collinear(values: np.ndarray) -> bool:
         return bool(np.nan_to_num(abs(np.corrcoef(some.T))).mean() > 0.4)
 
 
+def _openings(problem: Problem, train: np.ndarray) -> Iterator[Opening]:
+    rows, width, look = len(train), problem.width, problem.look
+    wide = width > 2 * rows or width > 400
+    for opening in starmap(Opening, _for_any_table(rows, width)):
+        if wide and not opening.model.startswith(("linear", "lasso", "svc", "kernel_ridge")):
+            # Trees and networks drown in thousands of columns.
+            narrow, worth = (min(128, width),) * 2, opening.worth / 2
+            opening = opening._replace(selector="extra_trees", ks=narrow, worth=worth)
+        if look.most_levels > MANY_LEVELS and not opening.model.startswith("catboost"):
+            opening = opening._replace(transform="target")
+        yield opening
+    if width > 40 or problem.max_features:
+        for opening in starmap(Opening, _for_many_columns(rows, width)):
+            yield opening._replace(worth=opening.worth * (1 if wide else 0.3))
+    if width >= 10 and _collinear(problem.table.values[train[:2000], :2000]):
+        yield from starmap(Opening, _for_collinear_columns(width))
+    if look.spectra:
+        yield from starmap(Opening, _for_spectra(width))
+    elif wide:
+        yield from starmap(Opening, _for_columns_of_one_kind(width, look))
+    else:
+        yield from starmap(Opening, _for_new_columns(rows, width, look))
+
+
 def portfolio(problem: Problem, space: Space, train: np.ndarray) -> list[Params]:
     """Parameters in the order to try them: the most worth per second first."""
-    rows, width = len(train), problem.width
-    wide = width > 2 * rows or width > 400
-    openings = [*_for_any_table(rows, width)]
-    if wide:  # Trees and networks drown in thousands of columns.
-        narrow = (min(128, width),) * 2
-        linear = ("linear", "lasso", "svc", "kernel_ridge")
-        openings = [
-            (model, selector, ks, worth)
-            if model.startswith(linear)
-            else (model, "extra_trees", narrow, worth / 2)
-            for model, selector, ks, worth in openings
-        ]
-    if width > 40 or problem.max_features:
-        openings += [(*o[:3], o[3] * (1 if wide else 0.3)) for o in _for_many_columns(rows, width)]
-    if width >= 10 and _collinear(problem.table.values[train[:2000], :2000]):
-        openings += _for_spectra(width)
-    costs, ranked = Costs(problem, learn=False), []
-    for model, selector, ks, worth in openings:
-        if params := _within(space, model, selector, ks):
+    costs, ranked, rows = Costs(problem, learn=False), [], len(train)
+    for opening in _openings(problem, train):
+        if params := _within(space, opening):
             design = space.design(params)
             seconds = sum(costs.member(member, rows) for member in design.members)
-            if params["k_low"] < width:
+            if params["k_low"] < problem.width:
                 seconds += costs.selector(design.selectors[0], rows) / 3
-            ranked.append((seconds / worth, params))
+            ranked.append((seconds / opening.worth, params))
     first = [params for _, params in sorted(ranked, key=lambda pair: pair[0])]
-    return first + _unrepresented(space, first, width)
+    return first + _unrepresented(space, first, problem.width)
 
 
-def _within(space: Space, model: str, selector: str, ks: tuple[int, int]) -> Params | None:
-    spec = parse_spec(model)
+def _within(space: Space, opening: Opening) -> Params | None:
+    model, transform, ks = parse_spec(opening.model), parse_spec(opening.transform), opening.ks
 
     def allowed(name: str, names: Any) -> str | None:
         return next((n for n in names if parse_spec(n).name == name), None)
 
-    if not (family := allowed(spec.name, space.choices["model"])):
+    if not (family := allowed(model.name, space.choices["model"])):
         return None
     # Where the target is skewed, about half of the openings take its logarithm.
-    logs = spec.get("scale") == "robust" or spec.get("leaf") == 5 or spec.name in ("mlp", "xgboost")
-    wanted = dict(spec.options) | {"balanced": True, "log_target": logs}
+    logs = (
+        model.get("scale") == "robust" or model.get("leaf") == 5 or model.name in ("mlp", "xgboost")
+    )
+    wanted = dict(model.options) | {"balanced": True, "log_target": logs}
     options = {str(Option("model", family, key)): value for key, value in wanted.items()}
-    chosen = allowed(parse_spec(selector).name, space.selectors) or space.selectors[0]
+    if form := allowed(transform.name, space.choices.get("transform", ())):
+        options["transform"] = form
+        options |= {str(Option("transform", form, key)): value for key, value in transform.options}
+    chosen = allowed(parse_spec(opening.selector).name, space.selectors) or space.selectors[0]
     params = space.single(chosen, max(ks), family, options)
     if ks[0] != ks[1]:
         return space.tidy(params | {"k_low": ks[0], "spacing": "geometric"})

@@ -15,7 +15,7 @@ from subspacer.search.history import SearchHistory, is_ensemble
 from subspacer.search.portfolio import portfolio
 from subspacer.search.space import Params
 
-ENSEMBLE_SHARE = 0.56  # Of the trials. Comparisons fill up to it, as far as their time allows.
+ENSEMBLE_SHARE = 0.58  # Of the trials. Comparisons fill up to it, as far as their time allows.
 SMALL_ONES = 0.25  # The chance that a comparison is taken if it leaves fewer than three members.
 RESULTS_BEFORE_COMPARING = 8
 TPE_EVERY, LEANER_EVERY = 4, 8

@@ -9,21 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subspacer.catalogue import Catalogue
-from subspacer.design import Design, Member, Spec, k_values, parse_spec
+from subspacer.design import NO_TRANSFORM, Design, Member, Spec, k_values, parse_spec
 from subspacer.models import MODELS
 from subspacer.records import Trial
 from subspacer.selectors import SELECTORS
+from subspacer.transforms import TRANSFORMS
 
 Params = dict[str, Any]
 MOST_KS = 32
 ALONE = "none"
+CATALOGUES: dict[str, Catalogue[Any]] = {
+    "selector": SELECTORS,
+    "model": MODELS,
+    "transform": TRANSFORMS,
+}
 POOLED = "pooled"  # The spacing of a pool, whose k values follow no rule.
 # The options that are always searched, and that have settings of their own.
 PENALTIES = {("lasso", "alpha"): "lasso_alpha", ("svc", "C"): "svc_c", ("l1_svc", "C"): "svc_c"}
 
 
 class Option(NamedTuple):
-    """One option of one selector or model. Optuna knows it by the name that `str` gives."""
+    """One option of one method. Optuna knows it by the name that `str` gives."""
 
     role: str
     method: str
@@ -44,7 +50,8 @@ class Space:
 
     Every trial has the parameters `use:<selector>`, `k_low`, `k_high`, `spacing`, `voting`, `model`
     and `second_model`. Where they apply it also has `stride`, and
-    `model:<model>:<option>` or `selector:<selector>:<option>`.
+    `<role>:<method>:<option>` for a model, selector or transform.
+    It has `transform` unless that can only be `none`.
     """
 
     choices: Mapping[str, Sequence[Any]]
@@ -56,7 +63,9 @@ class Space:
     @cached_property
     def tuned(self) -> dict[str, Option]:
         """The parameters that are a method's options, by name."""
-        names = (name for name in self.choices if name.startswith(("model:", "selector:")))
+        names = (
+            name for name in self.choices if name.startswith(("model:", "selector:", "transform:"))
+        )
         return {name: Option.named(name) for name in names}
 
     @cached_property
@@ -84,7 +93,7 @@ class Space:
 
         A missing option gets its usual value.
         """
-        core = {name: self.nearest(name, params[name]) for name in self.core}
+        core = {name: self.nearest(name, params.get(name, ALONE)) for name in self.core}
         low, high = sorted([core["k_low"], core["k_high"]])
         if core["spacing"] == "fixed":
             low = high = core["k_high"]
@@ -99,14 +108,18 @@ class Space:
         }
 
     def methods(self, params: Params) -> list[tuple[str, str]]:
-        """The selectors and models that the core parameters call for, each with its role."""
+        """The methods that the core parameters call for, each with its role."""
         selectors = [name for name in self.selectors if params[f"use:{name}"]] or self.selectors[:1]
         models = dict.fromkeys([params["model"], params["second_model"]])
-        return [("selector", s) for s in selectors] + [("model", m) for m in models if m != ALONE]
+        return [
+            *(("selector", selector) for selector in selectors),
+            *(("model", model) for model in models if model != ALONE),
+            ("transform", params.get("transform", NO_TRANSFORM.name)),
+        ]
 
     def design(self, params: Params) -> Design:
         """`params` are tidy."""
-        specs: dict[str, list[Spec]] = {"selector": [], "model": []}
+        specs: dict[str, list[Spec]] = {"selector": [], "model": [], "transform": []}
         for role, method in self.methods(params):
             chosen = {self.tuned[n].option: params.get(n) for n in self.options(role, method)}
             # Leaving out what is off keeps one spelling, and so one cache key, per model.
@@ -114,7 +127,8 @@ class Space:
             specs[role].append(parse_spec(method).with_defaults(**options))
         ks = k_values(params["k_low"], params["k_high"], params["spacing"], params.get("stride", 2))
         ks = ks[-MOST_KS:]
-        return Design.grid(specs["selector"], ks, specs["model"], parse_spec(params["voting"]))
+        voting = parse_spec(params["voting"])
+        return Design.grid(specs["selector"], ks, specs["model"], voting, specs["transform"])
 
     def nearest(self, name: str, value: Any) -> Any:
         values = self.choices[name]
@@ -131,7 +145,7 @@ class Space:
             return self.choices[name][0]
         role, notation, option = self.tuned[name]
         method = parse_spec(notation).name
-        catalogue: Catalogue[Any] = MODELS if role == "model" else SELECTORS
+        catalogue = CATALOGUES[role]
         values, defaults = (
             self.choices[name],
             catalogue[method].defaults if method in catalogue else {},
@@ -163,7 +177,7 @@ class Space:
         return None
 
     def of_pool(self, trial: Trial) -> Params:
-        """Core parameters that describe the members in use. The models are the two heaviest."""
+        """Core parameters that describe the members in use. The methods are the heaviest."""
         assert trial.combiner
         members = [chosen.member for chosen in trial.members]
         weights = defaultdict[str | None, float](float)
@@ -172,7 +186,11 @@ class Space:
         models = [*sorted(filter(None, weights), key=lambda name: -weights[name]), ALONE, ALONE]
         ladder = self.choices["k_high"]
         ks = [min(max(m.k, ladder[0]), ladder[-1]) for m in members if isinstance(m.k, int)]
-        return self.using([_written_as(m.selector, self.selectors) for m in members]) | {
+        params = self.using([_written_as(m.selector, self.selectors) for m in members])
+        if "transform" in self.choices:
+            heaviest = members[int(np.argmax(trial.combiner.weights))].transform
+            params["transform"] = _written_as(heaviest, self.choices["transform"])
+        return params | {
             "k_low": min(ks, default=ladder[-1]),
             "k_high": max(ks, default=ladder[-1]),
             "spacing": POOLED,

@@ -245,6 +245,9 @@ class Settings(BaseModel):
     voting: Methods | None = _setting(
         f"Limit the search to these votings, at most {limits.MOST_METHODS:,}."
     )
+    transforms: Methods | None = _setting(
+        f"Limit the search to these transforms, at most {limits.MOST_METHODS:,}."
+    )
     k_range: KRange | None = _setting(
         "The smallest and largest k, or one k. Clipped to the columns."
     )

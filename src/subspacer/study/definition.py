@@ -125,6 +125,7 @@ def defining_settings(
         "selectors": methods(settings.selectors),
         "models": methods(settings.models),
         "voting": methods(settings.voting),
+        "transforms": methods(settings.transforms),
         "scoring": naming(settings.scoring) if callable(settings.scoring) else settings.scoring,
         "positive_class": None if settings.positive_class is None else str(settings.positive_class),
         "designs": settings.designs

@@ -1,8 +1,13 @@
-"""Transforms: each changes the form of the numeric columns, before any selector or model."""
+"""Transforms: each changes the form of the columns, before any selector or model."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from subspacer.catalogue import Catalogue, Method
+from subspacer.transforms.look import Look
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +24,13 @@ class Transform(Method):
         Whether a column's new values depend on other columns, as for a share of the row's total.
         The transform then gets every numeric column that is not in `keep`, in the file's order,
         and a model that uses it reads them all. Otherwise it gets whichever columns are needed.
+    adds : bool
+        Whether it adds columns instead. It then gets columns of every kind, with categories as
+        codes, and returns `Added`, or None if it has nothing to add.
+    joint : bool
+        Whether what it adds for one column depends on which others it gets.
+    suits : callable
+        Says from a `Look` at the table whether the search should try it by itself.
 
     Examples
     --------
@@ -31,6 +43,31 @@ class Transform(Method):
     """
 
     whole_rows: bool = False
+    adds: bool = False
+    joint: bool = False
+    suits: Callable[[Look], bool] = lambda look: False
+
+
+@dataclass(frozen=True)
+class Added:
+    """New numeric columns.
+
+    Attributes
+    ----------
+    function
+        Makes them of new rows, from stock parts.
+    train
+        Their values in the training rows. What is learned from the target is out of fold here.
+    sources
+        For each, the two columns of `sample.X` that it is credited to; one twice, if it has one.
+    replaced
+        The columns of `sample.X` that are left out from now on.
+    """
+
+    function: Callable[[np.ndarray], Any]
+    train: np.ndarray
+    sources: np.ndarray
+    replaced: list[int] = field(default_factory=list)
 
 
 TRANSFORMS = Catalogue("transform", Transform, __name__, {})

@@ -1,4 +1,4 @@
-"""Transforms for skewed columns and counts."""
+"""Transforms for skewed columns."""
 
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from subspacer.transforms import TRANSFORMS
 BELOW_SMALLEST = 1000
 
 
-@TRANSFORMS.add()
+@TRANSFORMS.add(suits=lambda look: look.skewed and not look.spectra)
 def log(sample: Sample) -> Any:
     """`log(1 + x / unit)`, mirrored for negative values.
 
@@ -35,7 +35,10 @@ def log_units(X: np.ndarray) -> np.ndarray:
     return np.nan_to_num(unit, nan=1.0)
 
 
-@TRANSFORMS.add(seconds=lambda size, spec: 1e-3 + 2e-5 * size.columns + 6e-8 * size.cells)
+@TRANSFORMS.add(
+    seconds=lambda size, spec: 1e-3 + 2e-5 * size.columns + 6e-8 * size.cells,
+    suits=lambda look: look.skewed and look.numbers < 500,
+)
 def rank(sample: Sample, quantiles: TwoOrMore = 100) -> Any:
     """Each value's place among the training values, as a normal score. Ties share theirs.
 

@@ -23,4 +23,7 @@ def run(state: RunState) -> None:
         sentences += story.on_lists(table, findings, sought_signature=sought)
     top_score = max(trial.score for trial in state.search.trials if trial.score is not None)
     caveats += [verdict.POOL_PREFERRED] * (winner.origin == "pool" and winner.score != top_score)
+    if state.search.stopped_early:
+        idle = state.search.patience.idle
+        caveats.append(f"The search stopped early, since {idle} trials in a row brought no gain.")
     findings.verdict = [*sentences, *caveats, *findings.verdict]
