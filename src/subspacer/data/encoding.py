@@ -16,6 +16,7 @@ from subspacer import stock
 from subspacer.units import shift_and_scale
 
 MOST_DUMMIES = 32
+EPSILON = np.finfo(float).eps
 CYCLES_IN_DAYS = (365.2425, 7.0, 1.0)
 
 
@@ -55,8 +56,7 @@ def fit_encoding(
             steps.append(imputer := _imputer(encoded))
             encoded = imputer.transform(encoded)
             sources = np.append(sources, sources[imputer.indicator_.features_])
-        scalers = _scalers(scale)
-        encoded = _fit_through(scalers, encoded)
+        scalers, encoded = _scalers(scale, encoded)
         if scale in ("auto", "native") and (scaler := _for_extreme_units(encoded)):
             scalers, encoded = [scaler], scaler.transform(encoded)
         outputs.append(encoded)
@@ -102,15 +102,28 @@ def _imputer(values: np.ndarray) -> SimpleImputer:
     return imputer.set_params(strategy="median")
 
 
-def _scalers(scale: str) -> list[Any]:
-    if scale == "robust":
-        return [
-            StandardScaler(),
-            stock.method("__mul__", 1.5),
-            stock.call(np.arcsinh),
-            StandardScaler(),
-        ]
-    return [StandardScaler()] if scale == "standard" else []
+def _scalers(scale: str, values: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    """The fitted steps, and the values after them."""
+    if scale not in ("standard", "robust"):
+        return [], values
+    first, values = _standardised(values)
+    if scale == "standard":
+        return [first], values
+    second, values = _standardised(np.arcsinh(1.5 * values))
+    return [first, stock.method("__mul__", 1.5), stock.call(np.arcsinh), second], values
+
+
+def _standardised(values: np.ndarray) -> tuple[StandardScaler, np.ndarray]:
+    """As `StandardScaler.fit_transform`, which takes twice as long since it allows for gaps."""
+    scaler, rows = StandardScaler(), len(values)
+    centred = values - (mean := values.mean(axis=0))
+    variance = np.einsum("ij,ij->j", centred, centred) / rows
+    # What is left of a constant column is rounding error.
+    scale = np.where(variance > np.square(rows * mean * EPSILON), np.sqrt(variance), 1.0)
+    scaler.mean_, scaler.var_, scaler.scale_ = mean, variance, scale
+    scaler.n_features_in_, scaler.n_samples_seen_ = len(mean), rows
+    centred /= scale
+    return scaler, centred
 
 
 def _for_extreme_units(values: np.ndarray) -> StandardScaler | None:

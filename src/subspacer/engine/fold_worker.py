@@ -103,9 +103,13 @@ class FoldWorker:
         return whole.only(columns, width)
 
     def _encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
-        test = self.block(fold.test, self.problem.inputs(view.transform, columns))
-        encoding, train = self._fit_view(fold.train, columns, view, bool(np.isnan(test).any()))
-        test = encoding.transformer.transform(test) if len(test) else train[:0]
+        raw = self.block(fold.test, self.problem.inputs(view.transform, columns))
+        # Medians are slow to find, so they wait for a gap. A transform can make one too.
+        for may_meet_gaps in (True,) if np.isnan(raw).any() else (False, True):
+            encoding, train = self._fit_view(fold.train, columns, view, may_meet_gaps)
+            test = encoding.transformer.transform(raw) if len(raw) else train[:0]
+            if view.scale == "native" or not np.isnan(test).any():
+                break
         partners = None if encoding.partners is None else columns[encoding.partners]
         return Encoded(train, test, columns[encoding.sources], encoding.categorical, partners)
 

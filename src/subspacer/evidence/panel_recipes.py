@@ -59,7 +59,8 @@ class PanelCosts:
 
     def least(self) -> PanelSpace:
         """In case the time runs out after all."""
-        return replace(self.first(0), refits=False)
+        recipe = Member(parse_spec("anova"), 1, parse_spec("linear(alpha=3)"))
+        return replace(self.smallest, recipes=[recipe], refits=False)
 
     def probing(self, space: PanelSpace, recipe: Member) -> float:
         rows = min(space.rows, self._rows) * (FOLDS - 1) // FOLDS

@@ -49,7 +49,8 @@ def svc(
 
 def _kernel_ridge_seconds(size: Size, spec: Spec) -> float:
     solving = 6e-8 + 1.5e-10 * size.rows if spec.get("alpha") == "auto" else 8e-12 * size.rows
-    return 2e-3 + size.rows**2 * (1e-8 + solving + 4e-11 * size.columns)
+    per_column = 7e-10 if spec.get("kernel") == "laplacian" else 4e-11
+    return 2e-3 + size.rows**2 * (1e-8 + solving + per_column * size.columns)
 
 
 def _fit_kernel_ridge(model: KernelRidge, sample: Sample) -> None:
@@ -76,7 +77,11 @@ def _fit_kernel_ridge(model: KernelRidge, sample: Sample) -> None:
     whitens=True,
     holds_rows=True,
     most_rows=6000,
-    ladders={"alpha": ("auto", *log_ladder(-6, 1)), "gamma": GAMMAS},
+    ladders={
+        "alpha": ("auto", *log_ladder(-6, 1)),
+        "gamma": GAMMAS,
+        "kernel": ("rbf", "laplacian"),
+    },
     seconds=_kernel_ridge_seconds,
 )
 def kernel_ridge(

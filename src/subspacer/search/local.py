@@ -51,7 +51,9 @@ def _changed(space: Space, params: Params, random: np.random.Generator, width: i
     (_, selector), (_, model), (_, transform) = space.methods(params)
     selects = 1.5 if width > 40 else 0.5
     odds = dict.fromkeys(space.options("model", model), 1.0)
-    odds |= {name: 0.4 for name in odds if space.tuned[name].option in ("scale", "whiten")}
+    odds |= {
+        name: 0.4 for name in odds if space.tuned[name].option in ("scale", "whiten", "kernel")
+    }
     odds |= {"k_high": selects, "selector": selects / 2, "model": selects / 5}
     if len(space.choices.get("transform", ())) > 1:
         odds["transform"] = 1.0

@@ -1,6 +1,5 @@
 """The search: ask for designs, keep the workers busy, and hand on each finished trial."""
 
-from subspacer.search.stopping import Patience
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from subspacer.search.asking import Asker
 from subspacer.search.config import SearchConfig
 from subspacer.search.history import SearchHistory
 from subspacer.search.pooling import likely_members, pool_count, pool_designs
+from subspacer.search.stopping import Patience
 
 # In a study by trial count, trial n is proposed from the results up to n - IN_FLIGHT and no
 # others, however many have come in. So the number of workers cannot change the outcome.

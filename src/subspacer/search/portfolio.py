@@ -11,7 +11,6 @@ from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
 from subspacer.search.space import MOST_KS, Option, Params, Space
 from subspacer.selectors.wrappers import QUICK_RFE
-from subspacer.transforms.categories import FEWEST_LEVELS
 from subspacer.transforms.look import Look
 
 FEW_MODELS, MANY_LEVELS = 6, 100
@@ -88,14 +87,21 @@ def _for_many_columns(rows: int, width: int) -> Iterator[tuple[Any, ...]]:
 
 def _for_spectra(width: int) -> Iterator[tuple[Any, ...]]:
     every, kernel = (width, width), "kernel_ridge(alpha=auto, gamma={}, scale=shared)".format
-    yield "pls(components=15, scale=shared)", "anova", every, 3
-    for transform in ("none", "snv", *_DERIVATIVES):
-        yield kernel(0.03), "anova", every, 20, transform
-    for transform in _DERIVATIVES[:2]:
-        yield "pls(components=8, scale=shared)", "anova", every, 3, transform
-        yield kernel(0.25), "anova", every, 10, transform
-        yield "linear(alpha=1)", "anova", every, 3, transform
-    yield "kernel_ridge(alpha=auto, gamma=0.03, whiten=16)", "anova", every, 3, "snv"
+    first, second, plain = _DERIVATIVES
+    for transform in (*_DERIVATIVES, "none"):
+        yield kernel(0.25 if transform in (first, second) else 0.03), "anova", every, 20, transform
+    for transform in ("snv", first, second):
+        yield kernel(0.03), "anova", every, 8, transform
+    yield "kernel_ridge(alpha=auto, gamma=0.125)", "anova", every, 10, plain
+    yield "kernel_ridge(alpha=auto, gamma=0.125, whiten=16)", "anova", every, 4
+    yield "pls(components=15, scale=shared)", "anova", every, 2, plain
+    yield "pls(components=8, scale=shared)", "anova", every, 2, first
+    yield "linear(alpha=1)", "anova", every, 2, second
+    yield "svc(C=100, gamma=0.25, scale=shared)", "anova", every, 2, first
+    yield "mlp(units=16, alpha=0.1, whiten=16)", "anova", every, 3, plain
+    yield "kernel_ridge(alpha=auto, gamma=0.06)", "stepwise", (4, 32), 4, first
+    yield "linear(alpha=1)", "lasso", (8, 64), 2, second
+    yield "extra_trees(leaf=1, features=sqrt)", "anova", every, 2, second
 
 
 _DERIVATIVES = (
@@ -114,35 +120,44 @@ def _for_collinear_columns(width: int) -> Iterator[tuple[Any, ...]]:
 
 def _for_columns_of_one_kind(width: int, look: Look) -> Iterator[tuple[Any, ...]]:
     """As genes or words are. A column that hardly varies then tells little."""
-    every, forms = (width, width), ["log" if look.skewed else "none"]
-    forms += ["share(log=true)", "tfidf"] * look.counts
-    for form in forms:
-        scale = "shared" if form == "tfidf" else "mixed"
-        yield f"linear(alpha=100, scale={scale})", "anova", every, 10, form
-        yield f"kernel_ridge(alpha=auto, gamma=0.5, scale={scale})", "anova", every, 15, form
-    forest = "share" if look.counts else "none"
-    yield "random_forest(leaf=1, features=sqrt)", "anova", every, 20, forest
+    every, logs = (width, width), ["log"] * look.skewed + ["share(log=true)"] * look.counts
+    for form in ("none", *logs):
+        yield "kernel_ridge(alpha=auto, gamma=0.06, scale=mixed)", "anova", every, 12, form
+    for form in logs or ["none"]:
+        yield "linear(alpha=100, scale=mixed)", "anova", every, 8, form
+    yield "kernel_ridge(alpha=auto, gamma=0.5, scale=shared)", "anova", every, 8
+    yield (
+        "random_forest(leaf=1, features=sqrt)",
+        "anova",
+        every,
+        20,
+        "share" if look.counts else "none",
+    )
     if look.counts:
-        yield "linear(alpha=10, scale=mixed)", "anova", (16, 256), 6, forms[1]
+        yield "kernel_ridge(alpha=auto, gamma=0.5, scale=shared)", "anova", every, 12, "tfidf"
+        yield "linear(alpha=10, scale=mixed)", "anova", (16, 256), 4, logs[-1]
 
 
 def _for_new_columns(rows: int, width: int, look: Look) -> Iterator[tuple[Any, ...]]:
-    every, rounds = (width, width), ", rounds=400" * (rows < 5000)
+    every, rounds = (width, width), ", rounds=200" * (rows < 5000)
     trees = (
-        f"lightgbm(learning_rate=0.05, leaves=8, features=0.3, leaf=10, randomised=true{rounds})"
+        f"lightgbm(learning_rate=0.08, leaves=8, features=0.3, leaf=10, randomised=true{rounds})"
     )
     yield trees, "anova", every, 15, "generated"
     yield "linear(alpha=32)", "anova", every, 2, "splines"
+    yield "kernel_ridge(alpha=auto, gamma=0.25)", "anova", every, 8, "splines"
+    yield "kernel_ridge(alpha=0.32, gamma=0.25, kernel=laplacian, scale=robust)", "anova", every, 4
+    yield "mlp(units=32, alpha=3.2)", "anova", every, 3, "splines"
     if rows >= 5000:
         yield (
-            "lightgbm(learning_rate=0.08, leaves=32, features=0.5)",
+            "lightgbm(learning_rate=0.08, leaves=24, features=0.5)",
             "anova",
             every,
             10,
             "generated",
         )
-    if look.most_levels >= FEWEST_LEVELS:
-        yield "linear(alpha=10, scale=robust)", "anova", every, 2, "generated"
+    if look.most_levels > MANY_LEVELS:
+        yield "linear(alpha=10, scale=robust)", "anova", every, 8, "generated"
 
 
 def _collinear(values: np.ndarray) -> bool:
@@ -155,6 +170,9 @@ def _collinear(values: np.ndarray) -> bool:
 def _openings(problem: Problem, train: np.ndarray) -> Iterator[Opening]:
     rows, width, look = len(train), problem.width, problem.look
     wide = width > 2 * rows or width > 400
+    if look.spectra and not problem.capped:
+        yield from starmap(Opening, _for_spectra(width))
+        return
     for opening in starmap(Opening, _for_any_table(rows, width)):
         if wide and not opening.model.startswith(("linear", "lasso", "svc", "kernel_ridge")):
             # Trees and networks drown in thousands of columns.
@@ -168,9 +186,7 @@ def _openings(problem: Problem, train: np.ndarray) -> Iterator[Opening]:
             yield opening._replace(worth=opening.worth * (1 if wide else 0.3))
     if width >= 10 and _collinear(problem.table.values[train[:2000], :2000]):
         yield from starmap(Opening, _for_collinear_columns(width))
-    if look.spectra:
-        yield from starmap(Opening, _for_spectra(width))
-    elif wide:
+    if wide:
         yield from starmap(Opening, _for_columns_of_one_kind(width, look))
     else:
         yield from starmap(Opening, _for_new_columns(rows, width, look))

@@ -8,7 +8,7 @@ LEAST_GAIN = 0.1  # In standard errors of the score.
 
 
 class Patience:
-    """Counts the trials since the top score last rose. Comparisons seek no gain, and are left out."""
+    """Counts the trials since the top score last rose. Comparisons seek no gain, so not those."""
 
     def __init__(self) -> None:
         self.idle, self._before = 0, 0

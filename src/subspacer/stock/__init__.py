@@ -54,7 +54,10 @@ def method(name: str, /, *arguments: Any, **keywords: Any) -> FunctionTransforme
 
 def take(columns: Any) -> FunctionTransformer:
     """Pick columns of an array by position."""
-    return call(itemgetter((slice(None), [int(column) for column in columns])))
+    listed = np.asarray(columns, dtype=int).tolist()
+    if listed and listed == list(range(listed[0], listed[-1] + 1)):  # A slice copies nothing.
+        return call(itemgetter((slice(None), slice(listed[0], listed[-1] + 1))))
+    return call(itemgetter((slice(None), listed)))
 
 
 def chain(*steps: Any) -> Pipeline:
