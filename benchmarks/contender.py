@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from by_hand import fit_snv_pls, fit_ten_lines
+from panels import measures
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold
 
@@ -98,11 +99,19 @@ def main(tool, path, task, fold, seconds, cores):
     start = time.perf_counter()
     predict = TOOLS[tool](train, task, float(seconds), int(cores))
     spent = time.perf_counter() - start
-    output = predict(test.drop(columns="target"))
-    loss = held_out_loss(task, test["target"], output, sorted(train["target"].unique()))
+    classes, rows = sorted(train["target"].unique()), test.drop(columns="target")
+    result = {"loss": held_out_loss(task, test["target"], predict(rows), classes), "spent": spent}
+    if tool == "subspacer":
+        method = "predict" if task == "regression" else "predict_proba"
+
+        def loss_of(model):
+            return held_out_loss(task, test["target"], getattr(model, method)(rows), classes)
+
+        X, y = train.drop(columns="target"), train["target"]
+        result |= measures(predict.__self__, X, y, task == "regression", loss_of)
     installed = {d.name.lower(): d.version for d in metadata.distributions()}
     versions = {name: installed[name] for name in PACKAGES if name in installed}
-    Path("result.json").write_text(json.dumps({"loss": loss, "spent": spent, "with": versions}))
+    Path("result.json").write_text(json.dumps(result | {"with": versions}))
 
 
 if __name__ == "__main__":

@@ -6,14 +6,15 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from common import explain_if_asked
-from panels import splits
 
 from subspacer import SubspaceSearchClassifier, SubspaceSearchRegressor
 
 
 def coverage(path):
-    X, y, regression, _ = splits(path)
+    X = pd.read_csv(path)
+    regression = (y := X.pop("target")).dtype.kind == "f"
     with warnings.catch_warnings(action="ignore"):
         search = (SubspaceSearchRegressor if regression else SubspaceSearchClassifier)().fit(X, y)
     trials = [trial for trial in search.study_.trials if trial.value is not None]

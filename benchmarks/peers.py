@@ -21,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from panels import print_panels
 
 PEERS = ["autogluon_bagged", "autogluon", "flaml"]
 TIMED_OUT = 124  # The exit status of `timeout`.
@@ -101,6 +102,8 @@ def print_table(index, options):
         print(f"{tool} had {versions}")
     if "subspacer" in losses and (published := options.folder / "published.csv").exists():
         print_places(losses["subspacer"], pd.read_csv(published))
+    if "subspacer" in losses:
+        print_panels(fits[fits["tool"] == "subspacer"].dropna(axis=1, how="all"))
     peers = [peer for peer in losses if peer != "subspacer"]
     if "subspacer" not in losses or not peers:
         return

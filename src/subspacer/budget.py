@@ -26,7 +26,7 @@ NESTED_PANEL = Slot(0.22, grace=2.0)  # Its rankings also serve the nested estim
 PANEL_PROBES = Slot(0.5, grace=0.3)  # Within either.
 LEAST_PANEL = Slot(0.08, grace=1.5)  # If that was not enough.
 PERMUTATIONS = Slot(0.5, grace=1.0)
-NESTED = Slot(0.55, grace=0.5)
+NESTED = Slot(0.5, grace=0.5)
 RANKS = Slot(0.3, grace=0.3)
 IMPORTANCES = Slot(1.0, grace=1.0)
 PLOTS = Slot(1.0, grace=0.5)

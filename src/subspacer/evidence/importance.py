@@ -25,11 +25,15 @@ SCORED_ROWS = 300
 
 @dataclass(frozen=True, eq=False)
 class _Shuffles(Job):
-    """`model` reads the columns `reads`, of which `probed` are shuffled in turn."""
+    """`model` reads the columns `reads`, of which `probed` are shuffled in turn.
+
+    `cells` counts the values that its members take in for one row.
+    """
 
     model: Any
     reads: np.ndarray
     probed: np.ndarray
+    cells: int
 
     def compute(self, worker: FoldWorker) -> np.ndarray:
         table, target, random = (
@@ -37,7 +41,7 @@ class _Shuffles(Job):
             worker.table.target,
             np.random.default_rng(worker.problem.seed),
         )
-        wanted = int(np.clip(300_000 // len(self.reads), 30, SCORED_ROWS))
+        wanted = int(np.clip(300_000 // self.cells, 30, SCORED_ROWS))
         some, shares = sample_rows(
             target.strata(table.y[self.fold.test]), wanted, worker.problem.seed
         )
@@ -82,7 +86,8 @@ def _shuffle_losses(
         ]
     model = yield from fit(winner, Fold.whole(rows), columns)
     reads = validator.problem.columns_read([chosen.member for chosen in winner.members], columns)
-    return (yield [_Shuffles(fold, Spec("importance"), model, reads, probed)])[0]
+    cells = max(len(reads), sum(map(len, columns)))
+    return (yield [_Shuffles(fold, Spec("importance"), model, reads, probed, cells)])[0]
 
 
 def importances(

@@ -36,7 +36,7 @@ def _patience(learning_rate: float) -> int:
 def _likely_rounds(size: Size, spec: Spec, learning_rate: float) -> float:
     rate, rounds = spec.get("learning_rate", learning_rate), spec.get("rounds", "auto")
     if rounds == "auto" and size.rows >= EARLY_STOPPING_ROWS:
-        return 16 / rate
+        return min(16 / rate * (3 if spec.get("randomised") else 1), MOST_ROUNDS)
     return _rounds(rounds, size.rows, rate)
 
 
