@@ -91,7 +91,7 @@ def test_optuna_names_the_winner_and_a_pool_describes_its_members(default_study)
     assert study.best_trial.number == default_study.summary_["best"]["trial"]
     assert type(study.sampler).__name__ == "SubspaceSampler"
     params, pool = study.trials[-1].params, records(default_study)[-1]
-    selectors, ks, _ = zip(*(chosen["member"] for chosen in pool["members"]), strict=True)
+    selectors, ks = zip(*(chosen["member"][:2] for chosen in pool["members"]), strict=True)
     assert (params["k_low"], params["k_high"], params["spacing"]) == (min(ks), max(ks), "pooled")
     used = {name[4:] for name, value in params.items() if name.startswith("use:") and value}
     assert used == {selector.split("(")[0] for selector in selectors}

@@ -47,7 +47,7 @@ def make_space(
         m for m in suitable(MODELS) if total <= MODELS[m.name].most_rows
     ]
     votings = named(settings.voting) or suitable(VOTINGS)
-    transforms = named(settings.transforms) or _suitable_transforms(problem, tunes=tunes)
+    transforms = named(settings.transforms) or _suitable_transforms(problem, models, tunes=tunes)
     for voting in votings:
         problem.check(Design.grid(selectors, [1], models, voting, transforms))
     ks = _k_ladder(problem, settings)
@@ -82,8 +82,11 @@ def make_space(
     return Space({name: list(values) for name, values in choices.items()})
 
 
-def _suitable_transforms(problem: Problem, *, tunes: bool) -> list[Spec]:
+def _suitable_transforms(problem: Problem, models: list[Spec], *, tunes: bool) -> list[Spec]:
     names = dict.fromkeys([NO_TRANSFORM.name, *(TRANSFORMS if tunes else ())])
+    if all(model.name == "tree" for model in models):
+        # Single trees need many values of k, and these would be made anew for each.
+        names = {name: None for name in names if name not in ("generated", "splines")}
     return [
         Spec(name)
         for name in names
