@@ -71,8 +71,10 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
     flat, chance = losses.reshape(-1, losses.shape[2]), _chance_loss(validator)
     # An equation is worth one step in size.
     steps = np.arange(len(sizes)) + 1.5 * np.array([[r.model.name != "linear"] for r in recipes])
+    # On a sample of the rows, a loss that all rows would show clearly can pass for noise.
+    sampled = (len(validator.whole.train) / len(rows)) ** 0.5
     for errors in (STANDARD_ERRORS, CLEARLY_BEHIND):
-        good = _about_as_good(flat, chance, errors).reshape(steps.shape)
+        good = _about_as_good(flat, chance, errors * sampled).reshape(steps.shape)
         recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
         if sizes[size] <= problem.width / 2:
             break

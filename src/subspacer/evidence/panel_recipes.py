@@ -10,7 +10,7 @@ from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
 from subspacer.evidence.estimate import OuterFold
 from subspacer.selectors.wrappers import QUICK_RFE
-from subspacer.transforms.categories import MOST_KEPT_LEVELS
+from subspacer.transforms.look import MANY_LEVELS
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 MOST_FOR_FEW_ROWS, MOST_KERNEL_ROWS, SEARCHED_ROWS = 32, 700, (5000, 1500)
@@ -101,9 +101,9 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
     small = len(rows) <= MOST_KERNEL_ROWS and (table.kinds == "categorical").mean() < 0.3
     kernel = "kernel_ridge(alpha=0.1, gamma=0.25)"
     trees = "lightgbm(learning_rate=0.2, leaves=12, features=0.9, rounds=40, bins=63)"
+    if problem.look.most_levels > MANY_LEVELS:
+        yield recipe("anova", "linear(alpha=1)", "target")
     yield recipe("stepwise", "linear(alpha=1)")
-    if problem.look.most_levels > MOST_KEPT_LEVELS:
-        yield recipe("stepwise", "linear(alpha=1)", "target")
     curved = recipe("stepwise(curves=true)", bent := kernel if small else trees)
     if narrow := 10 * problem.width < len(rows):
         # Its ranking is paid for, and among few columns it seldom misses a curved effect.

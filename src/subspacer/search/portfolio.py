@@ -11,9 +11,9 @@ from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem
 from subspacer.search.space import MOST_KS, Option, Params, Space
 from subspacer.selectors.wrappers import QUICK_RFE
-from subspacer.transforms.look import Look
+from subspacer.transforms.look import MANY_LEVELS, Look
 
-FEW_MODELS, MANY_LEVELS = 6, 100
+FEW_MODELS = 6
 
 
 class Opening(NamedTuple):

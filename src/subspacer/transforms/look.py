@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import skew
 
 SEEN_ROWS, SEEN_COLUMNS = 300, 600
+MANY_LEVELS = 100  # Beyond this, dummies for the commonest levels may miss most of a column.
 MANY_COLUMNS, FEWEST_WAVELENGTHS = 50, 30
 
 
