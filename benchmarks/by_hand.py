@@ -10,7 +10,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 def fit_ten_lines(train, task, seconds, cores):
     """Logarithms (of shares, for counts), a damped scale, and a ridge model beside a forest."""
-    raw, y = train.drop(columns="target").to_numpy(float), train["target"]
+    medians, y = train.drop(columns="target").median(), train["target"]
+    raw = train.drop(columns="target").fillna(medians).to_numpy(float)
     total = np.median(raw.sum(axis=1)) if (raw % 1 == 0).all() else None
 
     def logged(X):
@@ -32,7 +33,7 @@ def fit_ten_lines(train, task, seconds, cores):
     method = "predict" if task == "regression" else "predict_proba"
     fitted = [getattr(model.fit((X - mean) / scale, y), method) for model in models]
     return lambda rows: np.mean(
-        [f((logged(rows.to_numpy(float)) - mean) / scale) for f in fitted], 0
+        [f((logged(rows.fillna(medians).to_numpy(float)) - mean) / scale) for f in fitted], 0
     )
 
 

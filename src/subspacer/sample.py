@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from subspacer.design import Spec
+from subspacer.errors import UserError
 from subspacer.units import shift_and_scale
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -39,6 +40,8 @@ class Sample:
         The columns of `X` that hold category codes.
     sources
         For a selector, the table column behind each column of `X`. Dummies share theirs.
+    dependent
+        Whether the rows have groups or a time order, so that single rows cannot be left out.
     shared
         Takes a name and a way to make an array, which it may keep for others on the same rows.
 
@@ -59,10 +62,18 @@ class Sample:
     categorical: list[int] = field(default_factory=list)
     shared: Shared = field(default=lambda name, make: make())
     sources: np.ndarray | None = None
+    dependent: bool = False
 
     def build(self, model: str | Spec) -> Any:
         """The unfitted estimator for a model's name or spec."""
         return self.builder(self, model)
+
+    def splits_if_any(self, count: int) -> list[Split]:
+        """No folds where the rows are all of one group or one time."""
+        try:
+            return self.splits(count)
+        except UserError:
+            return []
 
     def pick(self, classifier: Any, regressor: Any) -> Any:
         """The one of the two that suits the target."""

@@ -91,3 +91,12 @@ def test_the_export_gives_what_the_engine_gives_and_takes_unseen_levels(task):
     output_of = validator.target.output_of
     np.testing.assert_allclose(output_of(exported, X)[validator.table.origin], ours, atol=1e-9)
     assert np.isfinite(output_of(exported, X.assign(c0="new", c1="new", b=0))).all()
+
+
+@pytest.mark.parametrize("transform", ["target", "generated"])
+def test_a_fold_whose_rows_are_all_of_one_time_is_fitted(transform):
+    random = np.random.default_rng(0)
+    X = words(random.integers(20, size=(300, 2))).assign(year=np.arange(300) // 75)
+    design = {"model": "linear", "transforms": transform}
+    search = quick_search(n_trials=None, designs=[design], time="year", folds=3)
+    assert search.fit(X, random.integers(2, size=300)).summary_["trials"]["complete"] == 1

@@ -1,8 +1,11 @@
 """The transforms of counts and of spectra, against their definitions."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import seeds
+from helpers import quick_search, seeds
 from hypothesis import given
 from scipy.signal import savgol_filter
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -72,3 +75,22 @@ def test_the_look_tells_spectra_from_counts_and_from_plain_columns():
     wavy = spectra()[0]
     looks = [look_at(X, np.arange(X.shape[1]), []) for X in (wavy, counts(), plain)]
     assert [(look.spectra, look.counts) for look in looks] == [(1, 0), (0, 1), (0, 0)]
+
+
+def test_a_resumed_study_keeps_its_order_of_wavelengths():
+    X, amounts, _ = spectra()
+    X, y = pd.DataFrame(X).add_prefix("w"), amounts[:, 0]
+    designs = [{"model": "linear", "transforms": f"savgol(window={n})"} for n in (5, 9)]
+    search = quick_search("regression", name="s", n_trials=None, designs=designs, folds=2)
+    expected = search.fit(X, y).predict(X)
+    next(Path("mlruns/studies").glob("*/best.pkl")).unlink()
+    np.testing.assert_allclose(search.fit(X[sorted(X)], y).predict(X), expected)
+
+
+def test_replicate_scans_do_not_talk_kernel_ridge_out_of_its_penalty():
+    random, group = np.random.default_rng(0), np.arange(240) // 4
+    X = random.normal(size=(60, 5))[group] + 1e-3 * random.normal(size=(240, 5))
+    y = X[:, 0] + random.normal(size=60)[group]
+    model = SubspaceEnsembleRegressor(model="kernel_ridge(alpha=auto)").fit(X, y, groups=group)
+    new = random.normal(size=(500, 5))
+    assert np.square(model.predict(new) - new[:, 0]).mean() < 0.5

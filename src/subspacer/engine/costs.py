@@ -6,7 +6,7 @@ from subspacer.engine.jobs import Fit, Job, Predict, Rank
 from subspacer.engine.problem import Problem
 from subspacer.transforms import TRANSFORMS
 
-SECONDS_PER_ENCODED_CELL = 1e-8
+SECONDS_PER_ENCODED_CELL, SHARING_MEMBERS = 1e-8, 4
 
 
 class Costs:
@@ -36,8 +36,7 @@ class Costs:
 
     def _model(self, spec: Spec, rows: int, columns: int) -> float:
         size, method = self.problem.size(rows, columns), self.problem.model(spec)
-        seconds = SECONDS_PER_ENCODED_CELL * size.cells
-        seconds += TRANSFORMS[(transform := transform_of(spec)).name].seconds(size, transform)
+        seconds = SECONDS_PER_ENCODED_CELL * size.cells + self._transform(spec, rows, columns)
         if method.scale == "native":
             size = Size(rows, columns, size.outputs)
         if self.problem.uses_row_space(spec, rows, columns):
@@ -49,6 +48,12 @@ class Costs:
             size = Size(rows, min(components, size.columns), size.outputs)
         return seconds + method.seconds(size, spec)
 
+    def _transform(self, spec: Spec, rows: int, columns: int) -> float:
+        method = TRANSFORMS[(transform := transform_of(spec)).name]
+        if method.whole_rows:  # It reads every column, but a few members share its result.
+            columns = max(columns, self.problem.width // SHARING_MEMBERS)
+        return method.seconds(self.problem.size(rows, columns), transform)
+
     def _selector(self, spec: Spec, rows: int, columns: int) -> float:
         method = self.problem.selector(spec)
         if method.composite:
@@ -59,7 +64,8 @@ class Costs:
             return seconds
         rows = min(rows, method.most_rows)
         size = self.problem.size(rows, min(columns, method.most_columns))
-        return SECONDS_PER_ENCODED_CELL * rows * columns + method.seconds(size, spec)
+        seconds = SECONDS_PER_ENCODED_CELL * rows * columns + self._transform(spec, rows, columns)
+        return seconds + method.seconds(size, spec)
 
     def observe(self, job: Job, seconds: float) -> None:
         rows = len(job.fold.train)

@@ -90,8 +90,9 @@ class FoldWorker:
 
     def encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         """The columns come out in the table's order, whatever order they are named in."""
-        width, joint = self.problem.width, TRANSFORMS[view.transform.name].joint
-        if len(fold.train) * width > SHARED_CELLS and not joint:
+        width, method = self.problem.width, TRANSFORMS[view.transform.name]
+        joint = method.joint
+        if len(fold.train) * width > SHARED_CELLS and not (joint or method.whole_rows):
             return self._encode(fold, np.sort(columns), view)
         among = np.sort(columns) if joint else np.arange(width)
         key = fold.key, view, digest(among.tolist()) if joint else ""
@@ -157,7 +158,9 @@ class FoldWorker:
         if (weights := self.table.weights_at(rows)) is not None:
             weights = weights / weights.mean()  # Or their unit would set every penalty's strength.
         categories = np.flatnonzero(categorical).tolist()
-        return Sample(X, y, weights, len(present), problem.seed, splits, build, categories)
+        sample = Sample(X, y, weights, len(present), problem.seed, splits, build, categories)
+        dependent = self.table.groups is not None or self.table.times is not None
+        return replace(sample, dependent=True) if dependent else sample
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
         """Order `columns`. A column counts as its best dummy, and a tie goes to the earlier."""

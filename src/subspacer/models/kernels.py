@@ -17,7 +17,7 @@ from subspacer.sample import Sample, fit_weighted
 Kernel = Literal["linear", "poly", "rbf", "sigmoid"]
 OtherKernel = Literal["polynomial", "laplacian", "cosine", "chi2", "additive_chi2"]
 GAMMAS = (0.003, 0.01, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-ALPHAS = log_ladder(-7, 2, 3)
+ALPHAS, ALPHA_FOLDS = log_ladder(-7, 2, 3), 4
 
 
 def _kernel_width(sample: Sample, gamma: float) -> float:
@@ -54,18 +54,33 @@ def _kernel_ridge_seconds(size: Size, spec: Spec) -> float:
 
 
 def _fit_kernel_ridge(model: KernelRidge, sample: Sample) -> None:
-    """With `alpha="auto"`, one eigendecomposition gives every alpha's leave-one-out error."""
+    """With `alpha="auto"`, one eigendecomposition gives the fit at every alpha."""
     if model.alpha != "auto":
         fit_weighted(model, sample.X, sample.y, sample.weights)
         return
-    root, y = np.sqrt(sample.shares)[:, None], sample.y.reshape(len(sample.y), -1)
+    root = np.sqrt(sample.shares)[:, None]
     kernel = pairwise_kernels(sample.X, metric=model.kernel, filter_params=True, gamma=model.gamma)
-    values, vectors = np.linalg.eigh(kernel * root * root.T)
-    inverses = 1 / (values.clip(0)[:, None] + ALPHAS)
-    duals = np.array([vectors @ (inverses * part[:, None]) for part in (y * root).T @ vectors])
-    best = np.square(duals / (np.square(vectors) @ inverses)).sum(axis=(0, 1)).argmin()
+    kernel, y = kernel * root * root.T, sample.y.reshape(len(root), -1) * root
+    duals, diagonal = _at_every_alpha(kernel, y)
+    errors = np.square(duals / diagonal).sum(axis=(0, 1))  # Those of leaving one row out.
+    if sample.dependent:  # A row's twin in its group would make the weakest penalty look best.
+        errors = 1e-12 * abs(np.log(ALPHAS))
+        for train, test in sample.splits_if_any(ALPHA_FOLDS):
+            known = _at_every_alpha(kernel[np.ix_(train, train)], y[train])[0]
+            errors += np.square(kernel[np.ix_(test, train)] @ known - y[test].T[..., None]).sum(
+                (0, 1)
+            )
+    best = errors.argmin()
     model.alpha, model.X_fit_, model.n_features_in_ = ALPHAS[best], sample.X, sample.X.shape[1]
     model.dual_coef_ = (duals[:, :, best].T * root).reshape(sample.y.shape)
+
+
+def _at_every_alpha(kernel: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients by output, row and alpha, and the diagonal of each inverse."""
+    values, vectors = np.linalg.eigh(kernel)
+    inverses = 1 / (values.clip(0)[:, None] + ALPHAS)
+    duals = np.array([vectors @ (inverses * part[:, None]) for part in y.T @ vectors])
+    return duals, np.square(vectors) @ inverses
 
 
 @MODELS.add(
@@ -90,7 +105,7 @@ def kernel_ridge(
     gamma: PositiveFloat = 0.5,
     kernel: Kernel | OtherKernel = "rbf",
 ) -> Any:
-    """Kernel ridge regression. `alpha="auto"` goes by leave-one-out in the training rows."""
+    """Kernel ridge regression. `alpha="auto"` goes by leave-one-out, or by inner folds."""
     return KernelRidge(alpha=alpha, kernel=kernel, gamma=_kernel_width(sample, gamma))
 
 

@@ -18,6 +18,7 @@ class SearchConfig:
 
     `own_folds` says that the folds are the user's own. `sampler` is as in the settings, and `grid`
     lists the designs if that is "grid". An `inner` search serves only to test the main one.
+    It gets a copy of `unused_sampler`, so that its draws owe nothing to the main search's.
     """
 
     space: Space
@@ -28,12 +29,12 @@ class SearchConfig:
     own_folds: bool = False
     sampler: Any = None
     grid: Sequence[Params] = ()
+    unused_sampler: Any = None
     inner: bool = False
 
     def shortened(self, core_seconds: float) -> "SearchConfig":
         """For an inner search, which has at most this long."""
         most = max(MOST_INNER_TRIALS, len(self.fixed))
         trials, seconds = min(self.n_trials or most, most), min(core_seconds, self.core_seconds)
-        # A copy of a sampler object, so that inner searches leave the main one's draws alone.
-        sampler = copy.deepcopy(self.sampler)
+        sampler = copy.deepcopy(self.unused_sampler)
         return replace(self, n_trials=trials, core_seconds=seconds, sampler=sampler, inner=True)

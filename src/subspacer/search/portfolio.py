@@ -14,6 +14,7 @@ from subspacer.selectors.wrappers import QUICK_RFE
 from subspacer.transforms.look import MANY_LEVELS, Look
 
 FEW_MODELS = 6
+MANY_SPECTRA = 1000  # From here on they may be lags or sensors, and get the usual openings too.
 
 
 class Opening(NamedTuple):
@@ -102,6 +103,7 @@ def _for_spectra(width: int) -> Iterator[tuple[Any, ...]]:
     yield "kernel_ridge(alpha=auto, gamma=0.06)", "stepwise", (4, 32), 4, first
     yield "linear(alpha=1)", "lasso", (8, 64), 2, second
     yield "extra_trees(leaf=1, features=sqrt)", "anova", every, 2, second
+    yield "lightgbm(leaves=6, features=0.3, rounds=100)", "anova", (min(64, width),) * 2, 1
 
 
 _DERIVATIVES = (
@@ -172,7 +174,8 @@ def _openings(problem: Problem, train: np.ndarray) -> Iterator[Opening]:
     wide = width > 2 * rows or width > 400
     if look.spectra and not problem.capped:
         yield from starmap(Opening, _for_spectra(width))
-        return
+        if rows < MANY_SPECTRA and not look.categories:
+            return
     for opening in starmap(Opening, _for_any_table(rows, width)):
         if wide and not opening.model.startswith(("linear", "lasso", "svc", "kernel_ridge")):
             # Trees and networks drown in thousands of columns.

@@ -90,6 +90,7 @@ def _read(settings: Settings, old: Table, dropped: list[str], *, own_kinds: bool
     stays = len(target.classes) == 2 and positive in target.classes
     if stays and options.positive_class is None and target.positive_class != positive:
         table = make_table(raw, replace(options, positive_class=positive))
+    table = table.in_file_order_of(old.names, old.file_order)
     return replace(table, notes=(*table.notes, *check_table(table)))
 
 

@@ -78,6 +78,17 @@ def as_stored(folder: StudyFolder, table: Table) -> tuple[Table, Callable[[Any],
         )
 
 
+def in_stored_order(folder: StudyFolder, problem: Problem) -> Problem:
+    """A study goes on with the column order that it began with, if that was stored."""
+    if not (folder / "id").exists():
+        return problem
+    with folder.damage_explained():
+        if (facts := folder.table_facts())["format"] == 1:
+            return problem
+        names = [column["name"] for column in facts["columns"]]
+        return replace(problem, table=problem.table.in_file_order_of(names, facts["file_order"]))
+
+
 @dataclass(frozen=True)
 class PreviousRun:
     """The findings of the last run that reached its end, and its model and feature table."""

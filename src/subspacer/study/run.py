@@ -3,6 +3,7 @@
 It wires the parts together. What a run does with them is in `stages/`.
 """
 
+import copy
 import logging
 import time
 from collections.abc import Callable
@@ -44,7 +45,13 @@ from subspacer.study.definition import Definition
 from subspacer.study.folder import StudyFolder
 from subspacer.study.publishing import publish, tracking
 from subspacer.study.result import StudyResult
-from subspacer.study.resume import PreviousRun, as_stored, resume_or_create, without_split_copies
+from subspacer.study.resume import (
+    PreviousRun,
+    as_stored,
+    in_stored_order,
+    resume_or_create,
+    without_split_copies,
+)
 from subspacer.study.signals import stopping_as_ctrl_c
 from subspacer.study.stages import run_stages
 from subspacer.study.state import RunState
@@ -185,6 +192,8 @@ def _define(
     check_own_folds(table, given or [])
     defining = definitions.defining_settings(settings, given, naming)
     name = settings.name or definitions.default_name(problem.table, settings, defining)
+    if root:
+        problem = in_stored_order(StudyFolder(root.resolve(), name), problem)
     data = definitions.data_facts(table)
     definition = definitions.define(name, problem, settings, defining, data, given)
     if given:
@@ -203,7 +212,9 @@ def _config(
     elif isinstance(sampler, str):
         optunas(sampler, settings.seed)  # It raises if a package is missing.
     timed, seconds = settings.seconds is not None, definitions.core_seconds(settings)
-    return SearchConfig(space, fixed, n_trials, seconds, timed, own_folds, sampler, grid)
+    return SearchConfig(
+        space, fixed, n_trials, seconds, timed, own_folds, sampler, grid, copy.deepcopy(sampler)
+    )
 
 
 def _sources(settings: Settings) -> list[Path] | None:

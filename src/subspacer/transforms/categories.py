@@ -61,7 +61,7 @@ class Levels:
 
 def target_means(sample: Sample, crosses: Sequence[Cross], *, counts: bool) -> Added:
     """A training row gets the means of other folds, which honour groups and time."""
-    levels, shares, splits = Levels(sample.X, crosses), sample.shares, sample.splits(FOLDS)
+    levels, shares, splits = Levels(sample.X, crosses), sample.shares, sample.splits_if_any(FOLDS)
     commonest = np.argsort(-sample.targets.sum(axis=0), kind="stable")[:MOST_TARGETS]
     tables, train = [], []
     for target in sample.targets.T[commonest]:

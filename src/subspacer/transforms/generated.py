@@ -17,6 +17,7 @@ from subspacer.transforms.categories import level_counts, over_group_means, targ
 
 BEST_NUMBERS, BEST_CATEGORIES, BEST_OF_THREE, BEST_FOR_GROUPS = 10, 8, 6, 3
 SCREENED_ROWS, MOST_CROSS_KEYS = 6000, 1e15
+MOST_ROWS, MOST_CELLS = 300_000, 5_000_000  # Beyond these, the final fit would take gigabytes.
 OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
 Pair = tuple[np.ufunc, int, int]
 
@@ -69,7 +70,9 @@ def _generated_seconds(size: Size, spec: Spec) -> float:
 @TRANSFORMS.add(
     adds=True,
     joint=True,
-    suits=lambda look: 2 <= look.numbers + look.categories <= 300 and not look.spectra,
+    suits=lambda look: (
+        2 <= look.numbers + look.categories <= 300 and look.rows <= MOST_ROWS and not look.spectra
+    ),
     ladders={"most": (5, 15, 40)},
     seconds=_generated_seconds,
 )
@@ -109,7 +112,7 @@ def generated(sample: Sample, most: Count = 40) -> Added | None:
 
 @TRANSFORMS.add(
     adds=True,
-    suits=lambda look: 0 < look.numbers <= 100 and not look.spectra,
+    suits=lambda look: 0 < look.numbers <= min(100, MOST_CELLS / look.rows) and not look.spectra,
     ladders={"knots": (3, 5, 8)},
     seconds=lambda size, spec: 5e-3 + 3e-7 * size.cells,
 )

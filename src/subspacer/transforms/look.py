@@ -15,8 +15,8 @@ class Look:
     """
     Attributes
     ----------
-    numbers, categories, most_levels
-        How many numeric and categorical columns there are, and the most levels that one has.
+    rows, numbers, categories, most_levels
+        How many rows, numeric and categorical columns there are, and the most levels of one.
     skewed
         Many of the numeric columns are never negative and have a long tail.
     counts
@@ -25,6 +25,7 @@ class Look:
         Nearly every column closely follows its neighbour in the file.
     """
 
+    rows: int
     numbers: int
     categories: int
     most_levels: int
@@ -35,7 +36,7 @@ class Look:
 
 def look_at(values: np.ndarray, numeric: np.ndarray, levels: list[int]) -> Look:
     """`numeric` are positions in `values`, in the file's order. `levels` counts each category's."""
-    sizes = len(numeric), len(levels), max(levels, default=0)
+    sizes = len(values), len(numeric), len(levels), max(levels, default=0)
     if not len(numeric):
         return Look(*sizes)
     rows = np.arange(0, len(values), max(1, len(values) // SEEN_ROWS))
