@@ -38,10 +38,11 @@ OUTER_SEARCHES, OUTER_POOLING_GRACE = 0.85, 1.0
 OUTER_REFITS, MOST_REFITS, UNTIMED_REFITS, LEAST_REFIT_SECONDS = 0.15, 4, 3, 0.02
 
 # Shares of the whole budget that the search leaves for what follows it.
-POOLING, FINAL_FIT, FINAL_FIT_AFTER_SAMPLING, BOOTSTRAP, IMPORTANCE = 0.03, 0.15, 0.45, 0.03, 0.04
+POOLING, FINAL_FIT, FINAL_FIT_AFTER_SAMPLING, BOOTSTRAP, IMPORTANCE = 0.015, 0.15, 0.45, 0.03, 0.04
 # Pooling and the bootstrap are quick unless the cache is gone. Then they may run this much late.
 LATE_SHARE, POOLING_GRACE, BOOTSTRAP_GRACE = 0.05, 0.5, 2.0
-LEAST_FINAL_FIT_SECONDS = 0.3
+# The best members may be quick ones, and the pool must still be able to take slow ones.
+LEAST_FINAL_FIT, LEAST_FINAL_FIT_SECONDS = 0.035, 0.3
 REFIT_MARGIN = 1.2  # The real vote picks a little differently from the rehearsed one.
 # For the report, the pickle and MLflow's copy of both; and for a study that is not stored.
 WRITING_SECONDS, RETURNING_SECONDS, TRACKING_SECONDS_PER_TRIAL = 0.8, 0.1, 0.03
@@ -293,7 +294,8 @@ class Budget:
             return self.deadline.earlier(max(IMPORTANCE * self.total, once_more) + afterwards)
 
         def end() -> Deadline:
-            return end_of_fit().earlier(min(likely_refit(), allowed) * fits + POOLING * self.total)
+            refit = min(max(likely_refit(), LEAST_FINAL_FIT * self.total), allowed)
+            return end_of_fit().earlier(refit * fits + POOLING * self.total)
 
         def pooling() -> tuple[Deadline, float]:
             left = max(end_of_fit().left - POOLING * self.total, LEAST_FINAL_FIT_SECONDS)

@@ -78,8 +78,8 @@ def test_the_look_tells_spectra_from_counts_and_from_plain_columns():
 
 
 def test_a_resumed_study_keeps_its_order_of_wavelengths():
-    X, amounts, _ = spectra()
-    X, y = pd.DataFrame(X).add_prefix("w"), amounts[:, 0]
+    X, amounts, random = spectra()
+    X, y = pd.DataFrame(X).add_prefix("w"), amounts[:, 0] + random.normal(0, 0.2, 60)
     designs = [{"model": "linear", "transforms": f"savgol(window={n})"} for n in (5, 9)]
     search = quick_search("regression", name="s", n_trials=None, designs=designs, folds=2)
     expected = search.fit(X, y).predict(X)

@@ -48,6 +48,7 @@ class Comparisons:
                 if ran < RUNS_PER_VALUE:
                     yield from (self._with(t, {name: value}) for t in self._ensembles[:TRIES])
         yield from self._of_penalties()
+        yield from self._of_selection()
 
     def further(self) -> Iterator[Params]:
         """Any change to a good ensemble."""
@@ -58,6 +59,17 @@ class Comparisons:
             else:
                 base = self._ensembles[(self.random.geometric(0.1) - 1) % len(self._ensembles)]
                 yield self._with(base, self._change(base.params, kind))
+
+    def _of_selection(self) -> Iterator[Params]:
+        """One quick ensemble, under the first selectors and with other largest values of k."""
+        space, first = self.space, self.space.selectors[:MOST_SELECTORS]
+        if "linear" not in space.choices["model"]:
+            return
+        high = space.nearest("k_high", min(SWEPT_KS, space.choices["k_high"][-1] * 2 / 3))
+        base = space.single(first[0], high, "linear", {}) | {"k_low": 1, "spacing": "geometric"}
+        sets = [*([name] for name in first), first[:2], first[:3], first[1:3], first]
+        changes = [*map(space.using, sets), *({"k_high": 2**power} for power in (1, 2, 3, 5, 6))]
+        yield from (space.tidy(base | change) for change in changes)
 
     def _of_penalties(self) -> Iterator[Params]:
         """One good member with a Lasso or an SVC, at other strengths, until five have run."""

@@ -1,11 +1,11 @@
 """What a search is to do."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from subspacer.design import Design
+from subspacer.search.sampler import copy_of
 from subspacer.search.space import Params, Space
 
 # For the searches that test the main one. Gains flatten early, so longer ones would tell no more.
@@ -36,5 +36,5 @@ class SearchConfig:
         """For an inner search, which has at most this long."""
         most = max(MOST_INNER_TRIALS, len(self.fixed))
         trials, seconds = min(self.n_trials or most, most), min(core_seconds, self.core_seconds)
-        sampler = copy.deepcopy(self.unused_sampler)
+        sampler = copy_of(self.unused_sampler)
         return replace(self, n_trials=trials, core_seconds=seconds, sampler=sampler, inner=True)

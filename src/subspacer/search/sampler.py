@@ -1,6 +1,8 @@
 """Who proposes the trials: our own Optuna sampler, or any other."""
 
+import copy
 import importlib.util
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,7 +20,6 @@ _NAMED = {
     "tpe": ("TPESampler", "optuna"),
     "random": ("RandomSampler", "optuna"),
     "qmc": ("QMCSampler", "optuna"),
-    "nsga2": ("NSGAIISampler", "optuna"),
     "gp": ("GPSampler", "torch"),
 }
 Propose = Callable[[optuna.Study, FrozenTrial], Params | None]
@@ -63,6 +64,12 @@ class SubspaceSampler(samplers.BaseSampler):
                 raise NothingToPropose
             self._number, self._proposal = trial.number, proposal
         return self._proposal[param_name]
+
+
+def copy_of(sampler: Any) -> Any:
+    """Optuna's genetic samplers hold a lock, which cannot be copied. The copy gets its own."""
+    parts, lock = getattr(sampler, "__dict__", {}).values(), type(threading.Lock())
+    return copy.deepcopy(sampler, {id(p): threading.Lock() for p in parts if isinstance(p, lock)})
 
 
 def from_list(designs: Iterator[Params]) -> SubspaceSampler:

@@ -27,7 +27,7 @@ from subspacer.errors import UserError, redact, suggest
 from subspacer.settings import limits
 
 DEFAULT_SECONDS = 60.0
-SAMPLERS = ("tpe", "random", "grid", "gp", "qmc", "nsga2")
+SAMPLERS = ("tpe", "random", "grid", "gp", "qmc")
 # These may change between runs of one study. Every other setting defines the study.
 PER_RUN = (
     *("name", "data", "labels", "time_budget", "n_trials", "n_jobs", "fit_timeout"),

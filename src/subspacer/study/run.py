@@ -3,7 +3,6 @@
 It wires the parts together. What a run does with them is in `stages/`.
 """
 
-import copy
 import logging
 import time
 from collections.abc import Callable
@@ -35,7 +34,7 @@ from subspacer.records import Trial
 from subspacer.search.config import SearchConfig
 from subspacer.search.grid import full_grid
 from subspacer.search.loop import Search
-from subspacer.search.sampler import optunas
+from subspacer.search.sampler import copy_of, optunas
 from subspacer.search.snapshot import in_memory
 from subspacer.search.space import Space
 from subspacer.settings import Settings
@@ -213,7 +212,7 @@ def _config(
         optunas(sampler, settings.seed)  # It raises if a package is missing.
     timed, seconds = settings.seconds is not None, definitions.core_seconds(settings)
     return SearchConfig(
-        space, fixed, n_trials, seconds, timed, own_folds, sampler, grid, copy.deepcopy(sampler)
+        space, fixed, n_trials, seconds, timed, own_folds, sampler, grid, copy_of(sampler)
     )
 
 
