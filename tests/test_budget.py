@@ -51,11 +51,13 @@ def test_without_a_budget_nothing_ends():
 
 
 def test_the_search_leaves_time_for_a_slow_final_fit_but_not_all_of_it():
-    budget, refit = Budget(100, 0.0, 1, clock=Clock()), [1.0]
+    budget, refit = Budget(100, 0.0, 1, clock=Clock()), [4.0]
     limits = budget.search_limits("none", 1.0, lambda: refit[0])
     quick = limits.end().left
-    refit[0] = 11.0
+    refit[0] = 14.0
     assert limits.end().left == pytest.approx(quick - 10)
+    refit[0] = 0.0  # Quick leaders must not leave the pool without time for slow members.
+    assert budget.deadline.left - limits.end().left > 4
     refit[0] = 1000.0
     assert limits.end().left > 80
 

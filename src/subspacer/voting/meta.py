@@ -8,6 +8,8 @@ from subspacer.records import Combiner
 from subspacer.targets.outputs import OutOfFold
 from subspacer.voting import VOTINGS
 
+MOST_NEWTON_COLUMNS = 200
+
 
 @VOTINGS.add(seconds=lambda size, spec: 5e-3 + 3e-7 * size.cells * size.outputs**2)
 def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
@@ -19,8 +21,16 @@ def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = Fa
         # A faint average row of each class gives the meta-model a column for every class.
         X = np.vstack([X, np.tile(X.mean(axis=0), (width, 1))])
         y, weights = np.append(held.y, range(width)), np.append(weights, [1e-3] * width)
-        meta = LogisticRegression(C=1 / alpha, max_iter=300).fit(X, y, sample_weight=weights)
-        coef = meta.coef_
+        meta = LogisticRegression(C=1 / alpha, max_iter=300)
+        unit = np.ones(X.shape[1])
+        if width == 2 and X.shape[1] <= MOST_NEWTON_COLUMNS:
+            # Of two probabilities, the second times the root of 2 gives the same model. It has half
+            # the columns, and Newton's method is not slowed by members that are much alike.
+            unit[: 2 * members] = np.tile([0, 2**0.5], members)
+            meta.set_params(solver="newton-cholesky")
+        meta.fit((X * unit)[:, unit > 0], y, sample_weight=weights)
+        coef = np.zeros((len(meta.coef_), len(unit)))
+        coef[:, unit > 0] = meta.coef_ * unit[unit > 0]
     else:
         # The outputs are in the target's units, and the penalty must not depend on those.
         unit = np.where(np.arange(X.shape[1]) < members, held.y.std() or 1.0, 1.0)
