@@ -1,24 +1,27 @@
 """Scoring a design: combining its members' out-of-fold outputs, and learning its final voting."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from subspacer.data.folds import Fold, make_folds
 from subspacer.design import STANDARD, Design, Member
 from subspacer.engine.cross_validation import CrossValidator, MemberResult
+from subspacer.engine.fold_worker import FoldWorker
+from subspacer.engine.jobs import Job
 from subspacer.engine.members import alone, member_results
 from subspacer.engine.runner import Plan
 from subspacer.engine.subsets import predictions, subsets
 from subspacer.errors import FailureKind, FitError
 from subspacer.records import ChosenMember, Trial
-from subspacer.targets.outputs import OutOfFold, Predictions
+from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 from subspacer.voting import VOTINGS
 from subspacer.voting.combining import combine, learn, learns, pruned
 
 FEW_ROWS = 3000
 VOTING_FOLDS = 5
+MANY_FITS, MOST_SENT_BYTES = 200, 20_000_000  # Members times folds, for a voting to go to a worker.
 Race = Callable[[np.ndarray], bool]
 
 
@@ -120,8 +123,14 @@ def _combined(
     calibrate = cv.problem.calibrate and (matters or not to_score)
     if not learns(design.voting, target, traits, calibrate):
         return combine(learn(design.voting, held, traits, calibrate), held)
-    chosen = None
-    if design.voting.get("passthrough"):
+    chosen, passes = None, design.voting.get("passthrough")
+    # A pool is scored at the very end, when its workers may have been stopped.
+    slow = trial.origin != "pool" and len(outputs) * len(cv.folds) >= MANY_FITS
+    if slow and not passes and not _has_inner_folds(cv, trial) and outputs.nbytes < MOST_SENT_BYTES:
+        # This process would otherwise work alone through a run of trials that fit no member.
+        pairs = [*zip(cv.combiner_rows, cv.parts, strict=True)]
+        return (yield [_Vote(cv.whole, design.voting, held, pairs, traits, calibrate)])[0]
+    if passes:
         chosen = yield from subsets(cv.problem, design.members, cv.folds)
     parts = []
     for number, (known, rows) in enumerate((yield from _to_learn_from(cv, trial, held))):
@@ -131,6 +140,27 @@ def _combined(
             scored = _with_columns(cv, scored, fold, chosen[number], fold.test)
         parts.append(combine(learn(design.voting, known, traits, calibrate), scored))
     return Predictions.joined(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class _Vote(Job):
+    """For each of the `pairs`, learn the voting on the first entries and apply it to the second."""
+
+    held: OutOfFold
+    pairs: list[tuple[np.ndarray, slice]]
+    traits: MemberTraits
+    calibrate: bool
+
+    def compute(self, worker: FoldWorker) -> Predictions:
+        at, how = self.held.at, (self.traits, self.calibrate)
+        parts = [combine(learn(self.spec, at(known), *how), at(part)) for known, part in self.pairs]
+        return Predictions.joined(parts)
+
+
+def _has_inner_folds(cv: CrossValidator, trial: Trial) -> bool:
+    few = len(cv.rows) / (cv.folds[-1].repeat + 1) < FEW_ROWS and cv.table.times is None
+    strict = trial.origin == "fixed" and trial.design.voting.get("inner_folds", True)
+    return few and strict and VOTINGS[trial.design.voting.name].learns
 
 
 def _to_learn_from(
@@ -143,9 +173,7 @@ def _to_learn_from(
     reached an AUC of 0.70. A fixed design's score is read as it stands, so it pays for inner
     folds of its own. A searched one's is only for choosing, and the estimate corrects that.
     """
-    few = len(cv.rows) / (cv.folds[-1].repeat + 1) < FEW_ROWS and cv.table.times is None
-    strict = trial.origin == "fixed" and trial.design.voting.get("inner_folds", True)
-    if not (few and strict and VOTINGS[trial.design.voting.name].learns):
+    if not _has_inner_folds(cv, trial):
         return [(held.at(entries), cv.rows[entries]) for entries in cv.combiner_rows]
     problem, members, found = cv.problem, trial.design.members, []
     for fold in cv.folds:

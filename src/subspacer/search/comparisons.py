@@ -47,6 +47,8 @@ class Comparisons:
                 ran = (self.history.asked.values if value == "fixed" else counts)[name, value]
                 if ran < RUNS_PER_VALUE:
                     yield from (self._with(t, {name: value}) for t in self._ensembles[:TRIES])
+        # What is the best ensemble's range of k worth, against its largest k alone?
+        yield from (self._with(best, {"spacing": "fixed"}) for best in self._ensembles[:2])
         yield from self._of_penalties()
         yield from self._of_selection()
 

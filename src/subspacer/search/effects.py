@@ -184,11 +184,12 @@ def _levels(groups: list[dict[str, np.ndarray]], folds: int) -> list[Level]:
     contrasts = np.eye(len(values))[order] - np.eye(len(values))[order[0]]
     gaps, count = contrasts @ effects, Y.shape[1]
     # Folds share rows (Nadeau and Bengio's correction), and an effect varies between groups.
+    # Each of the two variances holds the other's noise too, so the larger stands for both.
     by_fold = gaps.var(axis=1, ddof=1) * (1 / count + 1 / max(folds - 1, 1))
     left = (Y - X @ effects).mean(axis=1)
     noise = left @ left / max(len(left) - len(groups) - len(values) + 1, 1)
     errors = np.sqrt(
-        by_fold + noise * np.einsum("ij,jk,ik->i", contrasts, inverse, contrasts).clip(0)
+        np.maximum(by_fold, noise * np.einsum("ij,jk,ik->i", contrasts, inverse, contrasts))
     )
     # The best and the worst are picked from all pairs of values, so the intervals allow for those.
     margins = errors * stdtrit(count - 1, 1 - 0.05 / (len(values) * (len(values) - 1)))
