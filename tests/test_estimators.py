@@ -183,6 +183,6 @@ def test_limits_bind_every_trial():
     for trial in search.study_.trials:
         design = trial.user_attrs["record"]["design"]
         assert design["voting"] == "weighted"
-        for selector, k, model in design["members"]:
+        for selector, k, model, *_ in design["members"]:
             assert selector.startswith("lasso(alpha=0.0") and 3 <= k <= 5
             assert model.startswith("svc(C=2")

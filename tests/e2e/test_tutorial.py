@@ -21,7 +21,7 @@ def test_the_tutorial_runs_in_a_jupyter_kernel(monkeypatch):
     fit, effects, plots, _, export, predict = (cell.outputs for cell in notebook.cells)
     assert "trials" in fit[0].data["text/plain"]  # The progress bar.
     assert "Expect" in fit[-1].data["text/html"]
-    assert "The largest k" in "".join(output.text for output in effects)
+    assert "the largest k" in "".join(output.text for output in effects).lower()
     assert sum("application/vnd.plotly.v1+json" in o.get("data", {}) for o in plots) == 2
     assert "the panel" in "".join(output.text for output in export)
     assert predict[0].text.count("malignant") == 3

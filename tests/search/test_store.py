@@ -79,7 +79,7 @@ def test_the_lock_outlasts_the_servers_idle_timeout(postgres):
         wait_until(lambda: not execute(idle).scalar())
         with closing(Store(url, name)) as second:
             assert not second.claim()
-        assert first.trials(dict) == []
+        assert first.trials(list) == []
 
 
 @pytest.mark.parametrize(

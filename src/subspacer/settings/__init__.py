@@ -1,10 +1,8 @@
 """Every setting, defined once for study files, flags and estimators."""
 
-import re
 import reprlib
 import tomllib
 from collections.abc import Mapping
-from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,10 +22,9 @@ from pydantic import (
 
 from subspacer.design import Spacing
 from subspacer.errors import UserError, redact, suggest
-from subspacer.settings import limits
+from subspacer.settings import limits, parsing
 
 DEFAULT_SECONDS = 60.0
-SAMPLERS = ("tpe", "random", "grid", "gp", "qmc")
 # These may change between runs of one study. Every other setting defines the study.
 PER_RUN = (
     *("name", "data", "labels", "time_budget", "n_trials", "n_jobs", "fit_timeout"),
@@ -40,64 +37,7 @@ FOR_FILES = (
 )
 
 
-def _as_list(value: Any) -> Any:
-    """Text is split at commas, but not at those inside brackets: `rfe(step=2, cv=true), anova`."""
-    if isinstance(value, str):
-        commas, depth = [-1], 0
-        for mark in re.finditer(r"[][(),]", value):
-            depth += (mark[0] in "([") - (mark[0] in ")]")
-            if mark[0] == "," and depth <= 0:
-                commas.append(mark.start())
-        value = [value[start + 1 : end].strip() for start, end in pairwise([*commas, len(value)])]
-    if not isinstance(value, list | tuple | range) and getattr(value, "ndim", 0) != 1:
-        return [value]
-    items = list(islice(value, limits.MOST_ITEMS + 1))
-    limits.at_most(len(items), limits.MOST_ITEMS, "values")
-    return [item.item() if hasattr(item, "item") else item for item in items]
-
-
-def _as_k(value: Any) -> list[Any]:
-    """`"1..20"` is every k from 1 to 20."""
-    ks: list[Any] = []
-    for k in _as_list(value):
-        span = isinstance(k, str) and re.fullmatch(r"(\d+)\.\.(\d+)", k)
-        ks += range(int(span[1]), int(span[2]) + 1)[: limits.MOST_MEMBERS + 1] if span else [k]
-        limits.at_most(len(ks), limits.MOST_MEMBERS, "values of k")
-    return ks
-
-
-def _as_bounds(value: Any) -> Any:
-    if isinstance(value, range) and value:
-        return [value[0], value[-1]]
-    values = _as_list(value.replace("..", ",") if isinstance(value, str) else value)
-    return values * 2 if len(values) == 1 else values
-
-
-def _ascending(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
-    if bounds[0] > bounds[1]:
-        raise ValueError("the lower bound must come first")
-    return bounds
-
-
-def _as_kinds(value: Any) -> Any:
-    if isinstance(value, str):
-        return dict(part.rpartition("=")[::2] for part in _as_list(value))
-    return value
-
-
-def _as_header(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.isdecimal() and int(value) else value
-
-
-def _as_sampler(value: Any) -> Any:
-    if isinstance(value, str) and value.lower() in SAMPLERS:
-        return value.lower()
-    if value is None or (hasattr(value, "sample_independent") and not isinstance(value, type)):
-        return value
-    raise ValueError(f"give one of {', '.join(SAMPLERS)}, or in Python an Optuna sampler")
-
-
-Listed, Bounded = BeforeValidator(_as_list), BeforeValidator(_as_bounds)
+Listed, Bounded = BeforeValidator(parsing.as_list), BeforeValidator(parsing.as_bounds)
 Texts = Annotated[tuple[str, ...], Listed]
 Source = Annotated[str, AfterValidator(limits.check_source)]
 Method = Annotated[Any, AfterValidator(limits.check_method)]
@@ -108,11 +48,12 @@ Methods = Annotated[
     Field(min_length=1),
 ]
 Penalty = Annotated[float, Field(ge=1e-30, le=1e30)]
-KRange = Annotated[tuple[PositiveInt, PositiveInt], Bounded, AfterValidator(_ascending)]
-Range = Annotated[tuple[Penalty, Penalty], Bounded, AfterValidator(_ascending)]
+KRange = Annotated[tuple[PositiveInt, PositiveInt], Bounded, AfterValidator(parsing.ascending)]
+Range = Annotated[tuple[Penalty, Penalty], Bounded, AfterValidator(parsing.ascending)]
 Spacings = Annotated[tuple[Spacing, ...], Listed, Field(min_length=1)]
 Kinds = Annotated[
-    dict[str, Literal["numeric", "categorical", "date", "ignored"]], BeforeValidator(_as_kinds)
+    dict[str, Literal["numeric", "categorical", "date", "ignored"]],
+    BeforeValidator(parsing.as_kinds),
 ]
 _CONFIG = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -148,9 +89,9 @@ class FixedDesign(BaseModel):
     model_config = _CONFIG
 
     selectors: Methods = ("anova",)
-    k: Annotated[tuple[PositiveInt | Literal["auto", "all"], ...], BeforeValidator(_as_k)] = (
-        "all",
-    )
+    k: Annotated[
+        tuple[PositiveInt | Literal["auto", "all"], ...], BeforeValidator(parsing.as_k)
+    ] = ("all",)
     model: Methods = ("tree",)
     voting: Method = "soft"
     transforms: Methods = ("none",)
@@ -256,8 +197,8 @@ class Settings(BaseModel):
     )
     lasso_alpha: Range | None = _setting("Bounds for Lasso's alpha, or one value: 1e-30 to 1e30.")
     svc_c: Range | None = _setting("Bounds for SVC's C, or one value: 1e-30 to 1e30.")
-    sampler: Annotated[Any, AfterValidator(_as_sampler)] = _setting(
-        f"Who proposes the trials, if not Subspacer's own sampler: {', '.join(SAMPLERS)}."
+    sampler: Annotated[Any, AfterValidator(parsing.as_sampler)] = _setting(
+        f"Who proposes the trials, if not Subspacer's own sampler: {', '.join(parsing.SAMPLERS)}."
     )
     tune: bool | None = _setting(
         "Whether every option of a method is searched, or only Lasso's alpha and SVC's C."
@@ -276,7 +217,7 @@ class Settings(BaseModel):
     separator: str | None = _setting(
         "The character between cells, `tab` or `space`.", pattern=r"^(.|tab|space|\\t)$"
     )
-    header: Annotated[bool | PositiveInt, BeforeValidator(_as_header)] | None = _setting(
+    header: Annotated[bool | PositiveInt, BeforeValidator(parsing.as_header)] | None = _setting(
         "The line that holds the column names, or false if none does."
     )
     skip_lines: Annotated[tuple[PositiveInt, ...], Listed] | None = _setting(
