@@ -7,6 +7,8 @@ from subspacer.records import Trial
 
 Choices = dict[str, int | float | str]
 MIXED = "mixed"
+# The options that have settings of their own: the methods that take each, and its name there.
+PENALTIES = {"lasso_alpha": (("lasso",), "alpha"), "svc_c": (("svc", "l1_svc"), "C")}
 
 
 def choices_of(trial: Trial, width: int) -> Choices:
@@ -29,10 +31,17 @@ def choices_of(trial: Trial, width: int) -> Choices:
         "voting": trial.design.voting.name,
         "model_family": _one(spec.name for spec in models) or MIXED,
         "transform": _one(member.transform.name for member in members) or MIXED,
-        "lasso_alpha": _option({*selectors, *models}, ("lasso",), "alpha"),
-        "svc_c": _option({*selectors, *models}, ("svc", "l1_svc"), "C"),
+        **{name: _option(selectors | models, *where) for name, where in PENALTIES.items()},
     }
     return {name: value for name, value in found.items() if value is not None}
+
+
+def penalty_setting(method: str, option: str) -> str | None:
+    """The setting that bounds this option, if it has one."""
+    found = (
+        name for name, (methods, its) in PENALTIES.items() if method in methods and its == option
+    )
+    return next(found, None)
 
 
 def used_members(trial: Trial) -> list[Member]:

@@ -1,12 +1,12 @@
 """Scoring a design: combining its members' out-of-fold outputs, and learning its final voting."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from subspacer.data.folds import Fold, make_folds
-from subspacer.design import STANDARD, Design, Member
+from subspacer.design import STANDARD, Design, Member, Spec
 from subspacer.engine.cross_validation import CrossValidator, MemberResult
 from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.jobs import Job
@@ -128,33 +128,46 @@ def _combined(
     slow = trial.origin != "pool" and len(outputs) * len(cv.folds) >= MANY_FITS
     if slow and not passes and not _has_inner_folds(cv, trial) and outputs.nbytes < MOST_SENT_BYTES:
         # This process would otherwise work alone through a run of trials that fit no member.
-        pairs = [*zip(cv.combiner_rows, cv.parts, strict=True)]
-        return (yield [_Vote(cv.whole, design.voting, held, pairs, traits, calibrate)])[0]
+        entries = [*zip(cv.combiner_rows, cv.parts, strict=True)]
+        return (yield [_Vote(cv.whole, design.voting, held, entries, traits, calibrate)])[0]
     if passes:
         chosen = yield from subsets(cv.problem, design.members, cv.folds)
-    parts = []
-    for number, (known, rows) in enumerate((yield from _to_learn_from(cv, trial, held))):
-        fold, scored = cv.folds[number], held.at(cv.parts[number])
-        if chosen:
-            known = _with_columns(cv, known, fold, chosen[number], rows)
-            scored = _with_columns(cv, scored, fold, chosen[number], fold.test)
-        parts.append(combine(learn(design.voting, known, traits, calibrate), scored))
+    sources = yield from _to_learn_from(cv, trial, held)
+
+    def pairs() -> Iterator[tuple[OutOfFold, OutOfFold]]:
+        for number, (known, rows) in enumerate(sources):
+            fold, scored = cv.folds[number], held.at(cv.parts[number])
+            if chosen:
+                known = _with_columns(cv, known, fold, chosen[number], rows)
+                scored = _with_columns(cv, scored, fold, chosen[number], fold.test)
+            yield known, scored
+
+    return _voted(design.voting, pairs(), traits, calibrate)
+
+
+def _voted(
+    voting: Spec,
+    pairs: Iterable[tuple[OutOfFold, OutOfFold]],
+    traits: MemberTraits,
+    calibrate: bool,
+) -> Predictions:
+    """For each pair, learn the voting on the first rows and apply it to the second."""
+    parts = [combine(learn(voting, known, traits, calibrate), scored) for known, scored in pairs]
     return Predictions.joined(parts)
 
 
 @dataclass(frozen=True, eq=False)
 class _Vote(Job):
-    """For each of the `pairs`, learn the voting on the first entries and apply it to the second."""
+    """`entries` has, for each fold, those of `held` that are learned from and those scored."""
 
     held: OutOfFold
-    pairs: list[tuple[np.ndarray, slice]]
+    entries: list[tuple[np.ndarray, slice]]
     traits: MemberTraits
     calibrate: bool
 
     def compute(self, worker: FoldWorker) -> Predictions:
-        at, how = self.held.at, (self.traits, self.calibrate)
-        parts = [combine(learn(self.spec, at(known), *how), at(part)) for known, part in self.pairs]
-        return Predictions.joined(parts)
+        pairs = ((self.held.at(known), self.held.at(part)) for known, part in self.entries)
+        return _voted(self.spec, pairs, self.traits, self.calibrate)
 
 
 def _has_inner_folds(cv: CrossValidator, trial: Trial) -> bool:

@@ -55,7 +55,7 @@ class FoldWorker:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.table = problem, problem.table
-        self._encoded: LRUCache[tuple[str, View, str], Encoded] = LRUCache(
+        self._encoded: LRUCache[tuple[str, View], Encoded] = LRUCache(
             ENCODED_BYTES, lambda encoded: encoded.train.nbytes + encoded.test.nbytes + 1
         )
         self._shared: LRUCache[object, np.ndarray] = LRUCache(
@@ -95,7 +95,7 @@ class FoldWorker:
         if len(fold.train) * width > SHARED_CELLS and not (joint or method.whole_rows):
             return self._encode(fold, np.sort(columns), view)
         among = np.sort(columns) if joint else np.arange(width)
-        key = fold.key, view, digest(among.tolist()) if joint else ""
+        key = fold.key, replace(view, among=tuple(among.tolist())) if joint else view
         with self._lock:
             if (whole := self._encoded.get(key)) is None:
                 whole = self._encode(fold, among, view)
@@ -158,9 +158,18 @@ class FoldWorker:
         if (weights := self.table.weights_at(rows)) is not None:
             weights = weights / weights.mean()  # Or their unit would set every penalty's strength.
         categories = np.flatnonzero(categorical).tolist()
-        sample = Sample(X, y, weights, len(present), problem.seed, splits, build, categories)
         dependent = self.table.groups is not None or self.table.times is not None
-        return replace(sample, dependent=True) if dependent else sample
+        return Sample(
+            X,
+            y,
+            weights,
+            len(present),
+            problem.seed,
+            splits,
+            build,
+            categories,
+            dependent=dependent,
+        )
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
         """Order `columns`. A column counts as its best dummy, and a tie goes to the earlier."""

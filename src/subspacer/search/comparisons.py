@@ -8,11 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from subspacer.choices import PENALTIES, penalty_setting
 from subspacer.design import parse_spec
 from subspacer.records import Trial
 from subspacer.search.history import SearchHistory, is_ensemble
 from subspacer.search.local import some_selector
-from subspacer.search.space import ALONE, PENALTIES, Params, Space
+from subspacer.search.space import ALONE, Params, Space
 
 RUNS_PER_VALUE, VALUES_PER_PENALTY = 4, 5
 # A first ensemble gets every k of a range, so that each spacing of that range is then free.
@@ -76,7 +77,7 @@ class Comparisons:
     def _of_penalties(self) -> Iterator[Params]:
         """One good member with a Lasso or an SVC, at other strengths, until five have run."""
         space, scored = self.space, self.history.scored
-        for setting in dict.fromkeys(PENALTIES.values()):
+        for setting in PENALTIES:
             if not (names := [name for name in space.tuned if self._setting(name) == setting]):
                 continue
             name = min(names, key=lambda name: space.tuned[name].method.startswith("l1_svc"))
@@ -93,7 +94,7 @@ class Comparisons:
 
     def _setting(self, name: str) -> str | None:
         option = self.space.tuned.get(name)
-        return option and PENALTIES.get((parse_spec(option.method).name, option.option))
+        return option and penalty_setting(parse_spec(option.method).name, option.option)
 
     def _alone(self, base: Trial, name: str) -> Params:
         """One cheap member like the trial's, which uses the method that has this option."""

@@ -7,11 +7,12 @@ import numpy as np
 
 from subspacer.budget import FIRST_SELECTOR, OTHER_SELECTOR
 from subspacer.catalogue import Catalogue, Method
+from subspacer.choices import penalty_setting
 from subspacer.design import NO_TRANSFORM, Design, Spacing, Spec, parse_spec
 from subspacer.engine.costs import Costs
 from subspacer.engine.problem import Problem, as_spec
 from subspacer.models import MODELS
-from subspacer.search.space import ALONE, MOST_KS, PENALTIES, Option, Space
+from subspacer.search.space import ALONE, MOST_KS, Option, Space
 from subspacer.selectors import SELECTORS
 from subspacer.selectors.wrappers import QUICK_RFE
 from subspacer.settings import Settings
@@ -74,7 +75,7 @@ def make_space(
             ladders = _ladders(problem, settings, method, spec)
             if role == "model":
                 ladders |= _shared_ladders(problem, spec)
-            searched = ladders if tunes else [o for o in ladders if (spec.name, o) in PENALTIES]
+            searched = ladders if tunes else [o for o in ladders if penalty_setting(spec.name, o)]
             open_options = (option for option in searched if spec.get(option) is None)
             choices |= {
                 str(Option(role, str(spec), option)): ladders[option] for option in open_options

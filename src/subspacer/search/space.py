@@ -25,8 +25,6 @@ CATALOGUES: dict[str, Catalogue[Any]] = {
     "transform": TRANSFORMS,
 }
 POOLED = "pooled"  # The spacing of a pool, whose k values follow no rule.
-# The options that are always searched, and that have settings of their own.
-PENALTIES = {("lasso", "alpha"): "lasso_alpha", ("svc", "C"): "svc_c", ("l1_svc", "C"): "svc_c"}
 
 
 class Option(NamedTuple):

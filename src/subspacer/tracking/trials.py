@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from subspacer.choices import MIXED, choices_of, used_members
+from subspacer.choices import MIXED, PENALTIES, choices_of, used_members
 from subspacer.design import Spec
 from subspacer.engine.problem import Problem
 from subspacer.errors import listing
@@ -16,7 +16,6 @@ from subspacer.tracking.entries import FORMAT_TAG, TrialEntry
 
 _TABLE = "members_table.json"
 _TAGS = {FORMAT_TAG: "2", "mlflow.loggedArtifacts": json.dumps([{"path": _TABLE, "type": "table"}])}
-_OPTIONS = {"lasso_alpha": (("lasso",), "alpha"), "svc_c": (("svc", "l1_svc"), "C")}
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 
@@ -33,7 +32,7 @@ def _params(problem: Problem, trial: Trial) -> dict[str, str]:
     specs = {spec for member in members for spec in (member.selector, member.model)}
     return {
         # MLflow draws a run that lacks a number at an invented value, so it gets a word.
-        **{name: _instead_of_number(specs, *option) for name, option in _OPTIONS.items()},
+        **{name: _instead_of_number(specs, *option) for name, option in PENALTIES.items()},
         **{name: f"{v:.12g}" if isinstance(v, float) else str(v) for name, v in choices.items()},
         "selectors": _names(member.selector for member in members),
         "k": f"[{listed}]" if len(ks) > 1 else listed,  # Charts read a bare 30, 27 as 3027.
