@@ -46,6 +46,7 @@ LEAST_FINAL_FIT, LEAST_FINAL_FIT_SECONDS = 0.035, 0.3
 REFIT_MARGIN = 1.2  # The real vote picks a little differently from the rehearsed one.
 # For the report, the pickle and MLflow's copy of both; and for a study that is not stored.
 WRITING_SECONDS, RETURNING_SECONDS, TRACKING_SECONDS_PER_TRIAL = 0.8, 0.1, 0.03
+WRITING_SECONDS_PER_COLUMN = 4e-5
 
 # Shares of the core seconds: a usual trial, a typical fit on the search's rows, and a selector
 # on all folds. A study by trial count has no budget, so it plans for a nominal one.
@@ -122,6 +123,11 @@ class Allowance:
     @property
     def for_opening(self) -> float:
         return self.most / 2
+
+    @property
+    def for_slow_opening(self) -> float:
+        """These gain about one percent, so a short search leaves them out."""
+        return min(self.for_opening, 10 * self.usual)
 
     @property
     def for_local_change(self) -> float:
@@ -219,6 +225,8 @@ class Budget:
         The time budget, if there is one, and when on the clock it began.
     unlogged
         For a stored study, tells how many trials MLflow has yet to take.
+    columns
+        The table's width, which the time for writing grows with.
     """
 
     def __init__(
@@ -228,7 +236,9 @@ class Budget:
         workers: int,
         unlogged: Callable[[], int] | None = None,
         clock: Clock = time.monotonic,
+        columns: int = 0,
     ) -> None:
+        self._writing = WRITING_SECONDS_PER_COLUMN * columns
         self.workers, self.clock, self._unlogged = workers, clock, unlogged
         self._end = Deadline(started + (seconds or math.inf), clock=clock)
         self.timed, self._began = self._end.timed, clock()
@@ -238,8 +248,9 @@ class Budget:
     def deadline(self) -> Deadline:
         """When the last stage must end, so that the results are written in time."""
         if self._unlogged is None:
-            return self._end.earlier(RETURNING_SECONDS)
-        return self._end.earlier(WRITING_SECONDS + TRACKING_SECONDS_PER_TRIAL * self._unlogged())
+            return self._end.earlier(RETURNING_SECONDS + self._writing / 4)
+        tracking = TRACKING_SECONDS_PER_TRIAL * self._unlogged()
+        return self._end.earlier(WRITING_SECONDS + self._writing + tracking)
 
     @property
     def effort(self) -> float:

@@ -58,6 +58,8 @@ class Method:
         The values that the search tries, by option.
     raw_target
         Whether a numeric target must reach it in its own units, however extreme they are.
+    takes_sparse
+        Whether `sample.X` may be a sparse array. Otherwise it is made dense first.
     seconds
         A rough time for one fit, from its size and options. Timed runs correct it as they go.
     """
@@ -66,6 +68,7 @@ class Method:
     only: str = ""
     package: str = ""
     raw_target: bool = False
+    takes_sparse: bool = False
     ladders: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     seconds: Callable[[Size, Spec], float] = lambda size, spec: 1e-3 + 2e-8 * size.cells
 

@@ -125,6 +125,7 @@ class View:
 
 
 STANDARD = View("standard")
+SPARSE = "sparse"  # The scale of a view that stays a sparse array, and is not encoded.
 
 
 @dataclass(frozen=True, repr=False)

@@ -58,8 +58,8 @@ class Column:
 
     def to_json(self) -> dict[str, Any]:
         """Only what differs from the defaults, since there may be 50,000 columns."""
-        values = ((f.name, getattr(self, f.name), f.default) for f in fields(self))
-        return {name: value for name, value, default in values if value != default}
+        own = vars(self)
+        return {name: own[name] for name, default in _DEFAULTS if own[name] != default}
 
     @cached_property
     def codes(self) -> dict[Any, int]:
@@ -74,6 +74,9 @@ class Column:
             for form in forms:
                 codes.setdefault(form, code)
         return codes
+
+
+_DEFAULTS = [(field.name, field.default) for field in fields(Column)]
 
 
 class TextColumn:

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from subspacer.data.table import Table
+from subspacer.matrices import Matrix
 
 CELLS_AT_ONCE = 2_000_000
 FINE_ENOUGH = 0.05  # Columns on which two rows agree this seldom are enough to tell copies apart.
@@ -35,8 +36,13 @@ def with_copies_grouped(table: Table) -> Table:
     return replace(table, groups=merged.astype(float), notes=(*table.notes, note))
 
 
-def _hashes(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def row_hashes(values: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A number per row that adds up over columns, and is equal only for equal cells."""
+    if sparse.issparse(values):
+        cells = values[:, columns].tocsr()[rows]
+        salt = pd.util.hash_array(columns) | np.uint64(1)
+        hashes = (pd.util.hash_array(cells.data), cells.indices, cells.indptr)
+        return sparse.csr_array(hashes, cells.shape) @ salt
     total = np.zeros(len(rows), dtype=np.uint64)
     for some in np.array_split(columns, 1 + len(rows) * len(columns) // CELLS_AT_ONCE):
         cells = values.T[np.ix_(some, rows)]
@@ -52,10 +58,10 @@ def _repeats(keys: np.ndarray) -> int:
 def _originals(table: Table) -> np.ndarray | None:
     """For each row, the first row that it is a copy of, or itself. None if there are no copies."""
     values = table.values
-    rows, columns = np.arange(len(values)), np.arange(values.shape[1])
-    if not _repeats(_hashes(values, rows, columns[:: max(1, len(columns) // 4)])):
+    rows, columns = np.arange(len(table.y)), np.arange(values.shape[1])
+    if not _repeats(row_hashes(values, rows, columns[:: max(1, len(columns) // 4)])):
         return None
-    keys = _hashes(values, rows, columns)
+    keys = row_hashes(values, rows, columns)
     _, first, pattern, sizes = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
@@ -73,12 +79,14 @@ def _beyond_chance(table: Table, keys: np.ndarray, distinct: np.ndarray) -> bool
     """Shuffling the finest columns breaks up copies, but leaves as many repeats by chance."""
     values, rows, random = table.values, np.arange(len(keys)), np.random.default_rng(0)
     candidates = random.permutation(values.shape[1])[:200]
-    some = values[np.ix_(random.permutation(distinct)[:2000], candidates)]
+    if table.is_sparse:  # Shuffling rare words would change hardly any row.
+        candidates = np.argsort(-np.diff(table.by_column.indptr), kind="stable")[:200]
+    some = table.cells(random.permutation(distinct)[:2000], candidates)
     counts = (np.unique(column, return_counts=True)[1] for column in some.T)
     agreement = np.array([((count / len(some)) ** 2).sum() for count in counts])
     order = np.argsort(agreement, kind="stable")
     enough = 1 + int((np.cumprod(agreement[order]) > FINE_ENOUGH).sum())
-    finest = _hashes(values, rows, candidates[order[: min(enough, -(-len(order) // 2))]])
+    finest = row_hashes(values, rows, candidates[order[: min(enough, -(-len(order) // 2))]])
     strata = table.target.strata(table.y)
     for stratum in np.unique(strata):  # Oversampling copies the rows of one class only.
         among = strata == stratum

@@ -1,6 +1,6 @@
 """Tables that Python code hands over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from subspacer.data import limits
 from subspacer.data.columns import Column
 from subspacer.data.grid import RawTable, named
 from subspacer.data.new_rows import locate
+from subspacer.data.sparse_tables import MOST_DENSE_CELLS, with_matrix
 from subspacer.errors import UserError
 
 
@@ -19,18 +20,34 @@ def from_python(X: Any) -> RawTable:
     """A pandas or Polars frame, an array or a sparse matrix. Unlabelled columns are x0, x1..."""
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
+    if sparse.issparse(X):
+        X = check_array(X, accept_sparse=True, ensure_all_finite=False)
+        names = _numbered(X.shape[1])
+        raw = with_matrix(pd.DataFrame(index=range(X.shape[0])), X, list(names))
+        return replace(raw, sources=names)
     if isinstance(X, pd.DataFrame):
-        limits.check_shape(*X.shape)
         frame = X.reset_index(drop=True)
+        if X.size > MOST_DENSE_CELLS and (zeros := np.array([*map(_is_sparse, X.dtypes)])).any():
+            some = frame.loc[:, zeros]
+            return with_matrix(frame.loc[:, ~zeros], some.sparse.to_coo(), some.columns.tolist())
+        limits.check_shape(*X.shape)
         if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
             return named(frame, frame.columns.tolist())
     else:
-        array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
+        array = check_array(X, dtype=None, ensure_all_finite=False)
         limits.check_shape(*array.shape)
-        frame = pd.DataFrame(array.toarray() if sparse.issparse(array) else array, copy=False)
+        frame = pd.DataFrame(array, copy=False)
         frame = frame.infer_objects() if array.dtype == np.dtype(object) else frame
-    names = [f"x{position}" for position in range(frame.shape[1])]
-    return RawTable(frame.set_axis(names, axis=1), sources={n: p for p, n in enumerate(names)})
+    names = _numbered(frame.shape[1])
+    return RawTable(frame.set_axis(list(names), axis=1), sources=names)
+
+
+def _numbered(width: int) -> dict[str, int]:
+    return {f"x{position}": position for position in range(width)}
+
+
+def _is_sparse(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
 
 
 def _labelling(X: Any) -> str:
@@ -52,7 +69,7 @@ class Layout:
 
     @classmethod
     def of(cls, X: Any, raw: RawTable) -> "Layout":
-        return cls(raw.frame.columns.tolist(), raw.sources, _labelling(X))
+        return cls(raw.names.tolist(), raw.sources, _labelling(X))
 
     def by_position(self, X: Any) -> bool:
         """Whether new columns go by position: only if one side has no labels to compare."""
@@ -69,10 +86,17 @@ class Layout:
         names = locate(raw, [Column(name, source=self.sources.get(name)) for name in self.names])
         return X.iloc[:, raw.frame.columns.get_indexer(names)]
 
-    def relabelled(self, raw: RawTable, owner: str) -> RawTable:
-        if (width := raw.frame.shape[1]) != len(self.names):
+    def relabelled(self, X: Any, owner: str) -> tuple[Any, RawTable]:
+        """Columns that go by position: as the model takes them, and as a table to check."""
+        if (width := len((raw := from_python(X)).names)) != len(self.names):
             raise UserError(
                 f"X has {width} features, but {owner} is expecting {len(self.names)} features "
                 "as input."
             )
-        return RawTable(raw.frame.set_axis(self.names, axis=1))
+        if not raw.block:
+            return (frame := raw.frame.set_axis(self.names, axis=1)), RawTable(frame)
+        if not sparse.issparse(X):
+            return X.set_axis(self.names, axis=1), raw
+        if self.labelling == "none":
+            return X, raw
+        return pd.DataFrame.sparse.from_spmatrix(X, columns=self.names), raw

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer.data.cells import as_text, is_number
 from subspacer.data.options import TableOptions
@@ -14,6 +15,14 @@ from subspacer.errors import UserError, listing, suggest
 
 UNNAMED = "Unnamed: "
 TOTAL_WORDS = ("total", "totals", "grand total", "sum", "subtotal")
+
+
+@dataclass(frozen=True)
+class SparseBlock:
+    """Columns of numbers that would be too large as a dense array."""
+
+    names: list[str]
+    matrix: sparse.csc_array
 
 
 @dataclass
@@ -30,6 +39,8 @@ class RawTable:
         The decimal mark that the file shows, if it shows one.
     key
         The column that joined a labels file to the table.
+    block
+        Further columns, which follow those of the frame.
     """
 
     frame: pd.DataFrame
@@ -38,10 +49,16 @@ class RawTable:
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     key: str | None = None
+    block: SparseBlock | None = None
+
+    @property
+    def names(self) -> pd.Index:
+        own = self.frame.columns
+        return own.append(pd.Index(self.block.names)) if self.block else own
 
     def find(self, wanted: str | int, setting: str, noun: str = "column") -> str:
         """The column of this name (in any letter case) or position."""
-        names, text = self.frame.columns, as_text(wanted)
+        names, text = self.names, as_text(wanted)
         if isinstance(wanted, str) and text in names:
             return text
         alike = [name for name in names if name.casefold() == text.casefold()]

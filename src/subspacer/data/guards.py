@@ -40,7 +40,7 @@ def _repeated_subjects(table: Table) -> list[str]:
     names = []
     for position, name in enumerate(table.names):
         if _SUBJECT_NAME.fullmatch(name) and position not in table.keep:
-            values = table.values[:, position]
+            values = table.cells(np.arange(len(table.y)), position)
             values = values[~np.isnan(values)]
             if 2 < len(np.unique(values)) < len(values) and (values % 1 == 0).all():
                 names.append(name)

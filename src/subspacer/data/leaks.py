@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import gammaln
 from scipy.stats import hypergeom, rankdata
 
+from subspacer.data.copies import row_hashes
 from subspacer.data.dependence import (
     levels_of,
     log_arrangements,
@@ -28,6 +29,7 @@ MOST_SUSPECTS, MOST_PAIRS = 300, 3000
 FALSE_ALARMS = 1e-3  # The accepted chance that a table of noise gets a note.
 # The most roughness of: a suspect, a copy with some wrong labels, a function, a formula.
 SUSPECT, MISLABELLED, FUNCTION, FORMULA = 0.55, 0.25, 0.04, 0.002
+MOST_SPARSE_SUSPECTS = 200
 OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
@@ -73,12 +75,13 @@ def _sample(table: Table, size: int) -> np.ndarray:
 
 def _without_copies(table: Table, rows: np.ndarray) -> np.ndarray:
     """Copies of a row agree in everything, so they would make any column look like a leak."""
-    some = table.values[rows, :100]
+    some = table.cells(rows, table.worth_testing(100)[:100])
     combinations = sum(np.log(len(np.unique(column))) for column in some.T)
     if combinations < np.log(10 * len(rows)):  # In so coarse a table, rows repeat by chance.
         return rows
     alike = pd.DataFrame(some).duplicated(keep=False).to_numpy()
-    whole = pd.Index([(table.values[row].tobytes(), table.y[row]) for row in rows[alike]])
+    keys = row_hashes(table.values, rows[alike], np.arange(len(table.columns)))
+    whole = pd.MultiIndex.from_arrays([keys, table.y[rows[alike]]])
     return np.delete(rows, np.flatnonzero(alike)[whole.duplicated()])
 
 
@@ -90,24 +93,25 @@ def _blank(values: np.ndarray) -> np.ndarray:
 
 def _suspects(table: Table, rows: np.ndarray) -> list[int]:
     rows_by_y = np.argsort(table.y[rows], kind="stable")
-    scores = []
+    scores, columns = [], np.setdiff1d(table.worth_testing(MOST_SPARSE_SUSPECTS), table.keep)
+    if not len(columns):
+        return []
     step = max(1, 200_000 // len(rows))
-    for start in range(0, len(table.columns), step):
-        block = table.values[rows, start : start + step]
+    for start in range(0, len(columns), step):
+        block = table.cells(rows, columns[start : start + step])
         score = np.minimum(*rough_screen(block, table.y[rows], table.target.nominal))
         if (blank := _blank(block)).any():
             score = np.minimum(score, mean_step(blank[rows_by_y].T.astype(np.float32)))
         scores.append(score)
     score = np.concatenate(scores)
-    score[list(table.keep)] = np.inf
     best = np.argsort(score, kind="stable")[:MOST_SUSPECTS]
-    return sorted(best[score[best] < SUSPECT].tolist())
+    return sorted(columns[best[score[best] < SUSPECT]].tolist())
 
 
 def _is_recoding(table: Table, position: int, sample: np.ndarray) -> bool:
     nominal = table.target.nominal or table.kinds[position] == "categorical"
     for rows in (sample, np.arange(len(table.y))):  # The sample rules most columns out quickly.
-        values = table.values[rows, position]
+        values = table.cells(rows, position)
         known = ~np.isnan(values) | (len(np.unique(values)) == table.target.width)
         if not known.any():
             return False
@@ -125,7 +129,7 @@ def _is_recoding(table: Table, position: int, sample: np.ndarray) -> bool:
 
 
 def _finding(table: Table, position: int, rows: np.ndarray, needed: float) -> str:
-    values, y = table.values[rows, position], table.y[rows]
+    values, y = table.cells(rows, position), table.y[rows]
     classes, categories = table.target.nominal, table.kinds[position] == "categorical"
     known = ~np.isnan(values)
     if known.sum() >= FEWEST_ROWS:
@@ -150,7 +154,7 @@ def _filled_for_one_class(table: Table, rows: np.ndarray, needed: float) -> dict
     gappy = [n for n, column in enumerate(table.columns) if column.missing and n not in table.keep]
     if not gappy:
         return {}
-    filled = ~np.isnan(table.values[np.ix_(rows, np.array(gappy))])
+    filled = ~np.isnan(table.cells(rows, gappy))
     strata = table.target.strata(table.y[rows])
     members = np.eye(strata.max() + 1, dtype=np.float32)[strata].T
     counts = members @ filled.astype(np.float32)
@@ -164,12 +168,13 @@ def _filled_for_one_class(table: Table, rows: np.ndarray, needed: float) -> dict
 def _formula(table: Table, rows: np.ndarray, leaks: Collection[int]) -> str:
     """A sum, difference, product or ratio of two columns that gives the target, if there is one."""
     classes = table.target.nominal
-    usable = np.setdiff1d(np.flatnonzero(table.kinds != "categorical"), list(leaks))
+    usable = np.setdiff1d(table.worth_testing(MOST_SPARSE_SUSPECTS), list(leaks))
+    usable = usable[table.kinds[usable] != "categorical"]
     # Among few rows, two honest columns often separate the classes.
     if not 2 <= len(usable) <= MOST_PAIRS or len(rows) < (100 if classes else FEWEST_ROWS):
         return ""
     few = _sample(table, PAIR_SCREENED_ROWS)
-    values, y = table.values[np.ix_(few, usable)], table.y[few]
+    values, y = table.cells(few, usable), table.y[few]
     left, right = _pairs(values, y)
     needed = np.log(len(OPERATIONS) * len(left) / FALSE_ALARMS)
     for sign, operation in OPERATIONS.items():
@@ -177,7 +182,7 @@ def _formula(table: Table, rows: np.ndarray, leaks: Collection[int]) -> str:
             score = rough_screen(operation(values[:, left], values[:, right]), y, classes)[0]
             for pair in np.argsort(score)[:5]:
                 a, b = usable[left[pair]], usable[right[pair]]
-                made = operation(table.values[rows, a], table.values[rows, b])
+                made = operation(table.cells(rows, a), table.cells(rows, b))
                 known = ~np.isnan(made)
                 if {a, b} & set(table.keep) or known.sum() < FEWEST_ROWS:
                     continue

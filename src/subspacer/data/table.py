@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer.data import limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
+from subspacer.data.sparse_tables import survey_block
 from subspacer.data.target import case_twins, make_target, read_target
 from subspacer.data.unusable import reasons_to_ignore
 from subspacer.errors import UserError, listing
 from subspacer.files import digest
+from subspacer.matrices import Matrix, covariances
 from subspacer.targets import Target
 
+FEWEST_SPARSE_COLUMNS, FEWEST_SPARSE_CELLS, SPARSE_SHARE = 1000, 1_000_000, 0.04
 ROLES = ("group", "time", "weight")
 
 
@@ -30,7 +34,7 @@ class Table:
     ----------
     values
         One column per entry of `columns`, which are sorted by name so that the order in the
-        file cannot change a result.
+        file cannot change a result. It is a sparse array if a dense one would be too large.
     y
         Class codes, or numbers.
     keep
@@ -43,7 +47,7 @@ class Table:
         The positions of the columns in the order that the file has them.
     """
 
-    values: np.ndarray
+    values: Matrix
     columns: tuple[Column, ...]
     y: np.ndarray
     target: Target
@@ -67,10 +71,53 @@ class Table:
 
     @cached_property
     def digest(self) -> str:
-        arrays = (self.values.T, self.y, self.groups, self.times, self.weights)
+        X = self.values
+        cells = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X.T,)
+        arrays = (*cells, self.y, self.groups, self.times, self.weights)
         parts = [None if a is None else np.ascontiguousarray(a).data for a in arrays]
         levels = [column.levels for column in self.columns if column.levels]
         return digest(*parts, self.names, self.kinds.tobytes(), levels, self.target.classes)
+
+    @cached_property
+    def filled_per_row(self) -> int:
+        """How many of a row's cells are not zero, on average."""
+        X = self.values
+        return 1 + int(X.nnz if sparse.issparse(X) else np.count_nonzero(X)) // len(self.y)
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether methods get sparse arrays. That goes by the cells, not by how they were given."""
+        if sparse.issparse(self.values):
+            return True
+        width = len(self.columns)
+        return (
+            width >= FEWEST_SPARSE_COLUMNS
+            and self.values.size >= FEWEST_SPARSE_CELLS
+            and all(column.kind == "numeric" and not column.missing for column in self.columns)
+            and self.filled_per_row <= SPARSE_SHARE * width
+        )
+
+    @cached_property
+    def by_column(self) -> sparse.csc_array:
+        return sparse.csc_array(self.values)
+
+    def cells(self, rows: np.ndarray, columns: Any) -> np.ndarray:
+        """A dense part, or a single column."""
+        if np.ndim(columns) == 0:
+            return self.cells(rows, [columns])[:, 0]
+        if sparse.issparse(self.values):
+            return self.values[:, columns].tocsr()[rows].toarray()
+        return self.values.T[np.ix_(columns, rows)].T
+
+    def worth_testing(self, most: int) -> np.ndarray:
+        """All columns; but of a sparse table, the `most` that go most with the target."""
+        if not self.is_sparse:
+            return np.arange(len(self.columns))
+        contrasts, shares = self.target.contrasts(self.y), np.ones(len(self.y))
+        contrasts = contrasts / contrasts.std(axis=0).clip(1e-300)
+        forms = self.by_column, self.by_column.sign()
+        strength = np.vstack([abs(covariances(X, contrasts, shares)) for X in forms]).max(axis=0)
+        return np.sort(np.argsort(-strength, kind="stable")[:most])
 
     def named(self, columns: Sequence[int] | None) -> list[str]:
         return self.names if columns is None else [self.names[column] for column in columns]
@@ -114,15 +161,19 @@ def survey(
             f"Column {clash.pop()!r} has two roles. Name it in only one of `target`, `keep`, "
             "`drop`, `group`, `time` and `weight`."
         )
-    names = sorted(set(raw.frame.columns) - {*aside, target}, key=_natural_order)
-    columns, values = learn_columns(raw, names, replace(options, kinds=kinds), used)
+    names = sorted(set(raw.names.tolist()) - {*aside, target}, key=_natural_order)
+    options = replace(options, kinds=kinds)
+    ignored = [
+        Column(name, "ignored", int(raw.frame[name].isna().sum()) if name in raw.frame else 0, why)
+        for name, why in aside.items()
+    ]
+    if raw.block:
+        columns, values, constant = survey_block(raw, names, options, used, keep)
+        return columns, values, ignored + constant
+    columns, values = learn_columns(raw, names, options, used)
     reasons = reasons_to_ignore(columns, values, used)
     if raw.key in names:
         reasons[names.index(raw.key)] = "id: it joins `labels` to the table"
-    ignored = [
-        Column(name, "ignored", int(raw.frame[name].isna().sum()), reason)
-        for name, reason in aside.items()
-    ]
     features = []
     for position, (column, reason) in enumerate(zip(columns, reasons, strict=True)):
         if reason and column.name not in keep and column.name not in kinds:
@@ -170,7 +221,7 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
         rows, values, y = rows[order], values[order], y[order]
     kept = {raw.find(name, "keep") for name in options.keep}
     return Table(
-        np.asfortranarray(values),
+        values if raw.block else np.asfortranarray(values),
         tuple(columns),
         y,
         predicted,
@@ -182,9 +233,7 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
         na_values=tuple(options.na_values),
         ignored=tuple(ignored),
         notes=(*notes, *case_notes(columns)),
-        file_order=tuple(
-            raw.frame.columns.get_indexer([c.name for c in columns]).argsort().tolist()
-        ),
+        file_order=tuple(raw.names.get_indexer([c.name for c in columns]).argsort().tolist()),
     )
 
 

@@ -1,12 +1,13 @@
 """How long jobs will take."""
 
 from subspacer.catalogue import Size
-from subspacer.design import Member, Spec, parse_spec, transform_of
+from subspacer.design import SPARSE, Member, Spec, parse_spec, transform_of
 from subspacer.engine.jobs import Fit, Job, Predict, Rank
 from subspacer.engine.problem import Problem
 from subspacer.transforms import TRANSFORMS
 
 SECONDS_PER_ENCODED_CELL, SHARING_MEMBERS = 1e-8, 4
+SECONDS_PER_SPARSE_COLUMN = 3e-6
 
 
 class Costs:
@@ -37,7 +38,11 @@ class Costs:
     def _model(self, spec: Spec, rows: int, columns: int) -> float:
         size, method = self.problem.size(rows, columns), self.problem.model(spec)
         seconds = SECONDS_PER_ENCODED_CELL * size.cells + self._transform(spec, rows, columns)
-        if method.scale == "native":
+        if self.problem.scale(spec) == SPARSE:  # A filled cell costs about three dense ones.
+            size = Size(rows, min(columns, 3 * self.problem.table.filled_per_row), size.outputs)
+            seconds = SECONDS_PER_ENCODED_CELL * size.cells + SECONDS_PER_SPARSE_COLUMN * columns
+            seconds += self._transform(spec, rows, columns)
+        elif method.scale == "native":
             size = Size(rows, columns, size.outputs)
         if self.problem.uses_row_space(spec, rows, columns):
             # Several models share the encoding and the inner products, so each pays a part.
@@ -46,12 +51,14 @@ class Costs:
         if components := spec.get("whiten"):
             seconds += 1e-3 + 2e-9 * size.cells * min(components, size.columns)
             size = Size(rows, min(components, size.columns), size.outputs)
-        return seconds + method.seconds(size, spec)
+        return seconds + spec.get("seeds", 1) * method.seconds(size, spec)
 
     def _transform(self, spec: Spec, rows: int, columns: int) -> float:
         method = TRANSFORMS[(transform := transform_of(spec)).name]
         if method.whole_rows:  # It reads every column, but a few members share its result.
             columns = max(columns, self.problem.width // SHARING_MEMBERS)
+        if method.takes_sparse and self.problem.table.is_sparse:
+            columns = min(columns, 5 * self.problem.table.filled_per_row)
         return method.seconds(self.problem.size(rows, columns), transform)
 
     def _selector(self, spec: Spec, rows: int, columns: int) -> float:
@@ -63,7 +70,10 @@ class Costs:
                 columns = min(columns, step.get("k", columns)) if spec.name == "chain" else columns
             return seconds
         rows = min(rows, method.most_rows)
-        size = self.problem.size(rows, min(columns, method.most_columns))
+        size = self.problem.size(rows, min(columns, self.problem.most_ranked(spec, rows)))
+        if self.problem.table.is_sparse:
+            columns = min(columns, 5 * self.problem.table.filled_per_row)
+            size = self.problem.size(rows, columns) if method.takes_sparse else size
         seconds = SECONDS_PER_ENCODED_CELL * rows * columns + self._transform(spec, rows, columns)
         return seconds + method.seconds(size, spec)
 

@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
+from scipy import sparse
 
 from subspacer.data.encoding import Encoding
 from subspacer.data.folds import Fold, make_folds
-from subspacer.design import Spec, View, parse_spec, transform_of, with_transform
+from subspacer.design import SPARSE, Spec, View, parse_spec, transform_of, with_transform
 from subspacer.engine import gram
 from subspacer.engine.problem import Problem
 from subspacer.engine.views import fit_view
 from subspacer.files import digest
+from subspacer.matrices import size_in_bytes
 from subspacer.models import fitting
 from subspacer.models.inner import inner_model
 from subspacer.sample import Sample, Split
@@ -50,13 +52,17 @@ class Encoded:
         return Encoded(*parts, self.sources[picks], self.categorical[picks])
 
 
+def _has_gaps(values: np.ndarray) -> bool:
+    return not sparse.issparse(values) and bool(np.isnan(values).any())
+
+
 class FoldWorker:
     """A problem, and the encoded folds that were used last."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.table = problem, problem.table
         self._encoded: LRUCache[tuple[str, View], Encoded] = LRUCache(
-            ENCODED_BYTES, lambda encoded: encoded.train.nbytes + encoded.test.nbytes + 1
+            ENCODED_BYTES, lambda kept: size_in_bytes(kept.train) + size_in_bytes(kept.test) + 1
         )
         self._shared: LRUCache[object, np.ndarray] = LRUCache(
             SHARED_BYTES, lambda array: array.nbytes
@@ -72,6 +78,8 @@ class FoldWorker:
             return self._remembered[key]
 
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if self.table.is_sparse:
+            return self.table.by_column[:, columns].tocsr()[rows]
         values = self.table.values.T
         if 4 * len(rows) < values.shape[1]:
             return values[np.ix_(columns, rows)].T
@@ -92,7 +100,8 @@ class FoldWorker:
         """The columns come out in the table's order, whatever order they are named in."""
         width, method = self.problem.width, TRANSFORMS[view.transform.name]
         joint = method.joint
-        if len(fold.train) * width > SHARED_CELLS and not (joint or method.whole_rows):
+        large = len(fold.train) * width > SHARED_CELLS and view.scale != SPARSE
+        if large and not (joint or (method.whole_rows and not self.table.is_sparse)):
             return self._encode(fold, np.sort(columns), view)
         among = np.sort(columns) if joint else np.arange(width)
         key = fold.key, replace(view, among=tuple(among.tolist())) if joint else view
@@ -106,10 +115,10 @@ class FoldWorker:
     def _encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         raw = self.block(fold.test, self.problem.inputs(view.transform, columns))
         # Medians are slow to find, so they wait for a gap. A transform can make one too.
-        for may_meet_gaps in (True,) if np.isnan(raw).any() else (False, True):
+        for may_meet_gaps in (True,) if _has_gaps(raw) else (False, True):
             encoding, train = self._fit_view(fold.train, columns, view, may_meet_gaps)
-            test = encoding.transformer.transform(raw) if len(raw) else train[:0]
-            if view.scale == "native" or not np.isnan(test).any():
+            test = encoding.transformer.transform(raw) if len(fold.test) else train[:0]
+            if view.scale == "native" or not _has_gaps(test):
                 break
         partners = None if encoding.partners is None else columns[encoding.partners]
         return Encoded(train, test, columns[encoding.sources], encoding.categorical, partners)
@@ -185,13 +194,15 @@ class FoldWorker:
                 return self.rank(fold, with_transform(step, transform), among)
 
             return method.function(Field(columns, rank), **dict(options.options))
-        if len(columns) > method.most_columns:
-            steps = [Spec.of("anova", k=method.most_columns), selector]
+        if len(columns) > (most := problem.most_ranked(selector, len(fold.train))):
+            steps = [Spec.of("anova", k=most), selector]
             return self.rank(fold, with_transform(Spec.of("chain", of=steps), transform), columns)
         if len(fold.train) > method.most_rows:
             strata = self.table.target.strata(self.table.y[fold.train])
             fold = Fold.whole(fold.train[sample_rows(strata, method.most_rows, problem.seed)[0]])
         scale = selector.get("scale", parse_spec(selector.get("estimator") or "tree").get("scale"))
+        if not scale and problem.stays_sparse(method, selector):
+            scale = SPARSE
         encoded = self.encode(fold, columns, view := View(scale or method.scale, transform))
         sample = self.sample(fold.train, encoded.train, encoded.categorical)
         if sample.has_one_class:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from subspacer.catalogue import Size
+from subspacer.catalogue import Method, Size
 from subspacer.data.table import Table
-from subspacer.design import Design, Member, Spec, View, parse_spec, transform_of
+from subspacer.design import SPARSE, Design, Member, Spec, View, parse_spec, transform_of
 from subspacer.errors import UserError
 from subspacer.files import digest
 from subspacer.fingerprint import name_for
@@ -23,6 +23,7 @@ from subspacer.transforms.look import Look, look_at
 from subspacer.voting import VOTINGS
 
 CACHE_FORMAT = 3
+DENSE_CELLS, FEWEST_DENSE_COLUMNS = 6_000_000, 128  # For a dense part of a sparse table.
 COLUMNWISE_KERNELS = ("laplacian", "chi2", "additive_chi2")
 _LIBRARIES = (
     "subspacer scikit-learn numpy scipy pandas lightgbm xgboost xgboost-cpu catboost boruta"
@@ -33,6 +34,11 @@ _LIBRARIES = (
 def library_versions() -> dict[str, str]:
     found = (next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES.split())
     return {name: d.version for name, d in zip(_LIBRARIES.split(), found, strict=True) if d}
+
+
+def _union(subsets: Sequence[np.ndarray]) -> np.ndarray:
+    """On 100,000 columns, counting is far quicker than `np.unique`."""
+    return np.flatnonzero(np.bincount(np.concatenate(subsets)))
 
 
 def as_spec(given: Any, own: dict[str, Any], naming: Callable[[Any], str]) -> Spec:
@@ -109,10 +115,34 @@ class Problem:
         return selector.with_defaults(**{option: True}) if option else selector
 
     def scale(self, model: Spec) -> str:
+        scale = self._dense_scale(model)
+        centred = scale == "robust" or model.get("whiten")
+        return SPARSE if self.stays_sparse(self.model(model), model) and not centred else scale
+
+    def _dense_scale(self, model: Spec) -> str:
         if model.get("scale") or model.get("whiten"):
             return model.get("scale", "standard")
         inner = model.get("estimator")
-        return self.scale(parse_spec(inner)) if inner else self.model(model).scale
+        return self._dense_scale(parse_spec(inner)) if inner else self.model(model).scale
+
+    def stays_sparse(self, method: Method, spec: Spec) -> bool:
+        transform = TRANSFORMS[transform_of(spec).name]
+        return self.table.is_sparse and method.takes_sparse and transform.takes_sparse
+
+    def _most_dense_columns(self, rows: int) -> int:
+        return max(FEWEST_DENSE_COLUMNS, DENSE_CELLS // rows) if self.table.is_sparse else 10**9
+
+    def most_columns(self, model: Spec) -> int:
+        """The largest k that the search gives this model by itself."""
+        most, rows = self.model(model).most_columns, len(self.table.y)
+        return most if self.scale(model) == SPARSE else min(most, self._most_dense_columns(rows))
+
+    def most_ranked(self, selector: Spec, rows: int) -> int:
+        """The number of columns that `anova` narrows the field to for this selector."""
+        method = self.selector(selector)
+        if method.takes_sparse:
+            return method.most_columns
+        return min(method.most_columns, self._most_dense_columns(min(rows, method.most_rows)))
 
     def view(self, model: Spec) -> View:
         return View(self.scale(model), transform_of(model))
@@ -122,20 +152,23 @@ class Problem:
         table = self.table
         if not TRANSFORMS[transform.name].whole_rows:
             return columns[table.kinds[columns] == "numeric"]
-        order = np.array(table.file_order)
-        row = order[(table.kinds[order] == "numeric") & ~np.isin(order, table.keep)]
-        return row if np.isin(columns, row).any() else row[:0]
+        return self._row if np.isin(columns, self._row).any() else self._row[:0]
+
+    @cached_property
+    def _row(self) -> np.ndarray:
+        order = np.array(self.table.file_order)
+        return order[(self.table.kinds[order] == "numeric") & ~np.isin(order, self.table.keep)]
 
     def inputs(self, transform: Spec, columns: np.ndarray) -> np.ndarray:
         """The columns that must be measured to have these ascending ones after the transform."""
         if not TRANSFORMS[transform.name].whole_rows:
             return columns
-        return np.union1d(columns, self.transformed(transform, columns))
+        return _union([columns, self.transformed(transform, columns)])
 
     def columns_read(self, members: Sequence[Member], columns: Sequence[np.ndarray]) -> np.ndarray:
         """Every column that a model reads, given each member's subset."""
         pairs = zip(members, columns, strict=True)
-        return np.unique(np.concatenate([self.inputs(m.transform, c) for m, c in pairs]))
+        return _union([self.inputs(member.transform, subset) for member, subset in pairs])
 
     def traits(self, members: Sequence[Member]) -> MemberTraits:
         margins = np.array([self._gives_margins(m.model) for m in members], dtype=bool)

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from subspacer import stock
+from subspacer.data import limits
 from subspacer.data.encoding import Encoding, fit_encoding
-from subspacer.design import NO_TRANSFORM, View
+from subspacer.design import NO_TRANSFORM, SPARSE, View
 from subspacer.engine.problem import Problem
 from subspacer.sample import Sample
-from subspacer.stock.functions import combine, compose, constant, identity
+from subspacer.stock.arrays import finite, to_dense
+from subspacer.stock.functions import compose, identity
 from subspacer.transforms import TRANSFORMS, Added
-
-_finite = combine(np.where, np.isfinite, identity, constant(np.nan))
 
 
 def fit_view(
@@ -32,33 +34,51 @@ def fit_view(
     """
     kinds, transform = problem.table.kinds[columns], view.transform
     method, options = TRANSFORMS[transform.name], dict(transform.options)
-    if method.adds:
-        if added := method.function(as_sample(values, kinds == "categorical"), **options):
-            return _with_added(added, values, kinds, view.scale, may_meet_gaps)
-    elif transform != NO_TRANSFORM and len(changed := problem.transformed(transform, columns)):
+    steps = []
+
+    def apply(step: Any) -> None:
+        nonlocal values
+        steps.append(step)
+        values = step.transform(values)
+
+    def make_dense() -> None:
+        if sparse.issparse(values):
+            limits.check_shape(*values.shape)
+            apply(stock.call(to_dense))
+
+    if not method.takes_sparse:
+        make_dense()
+    added = method.adds and method.function(as_sample(values, kinds == "categorical"), **options)
+    changes = not method.adds and transform != NO_TRANSFORM
+    if changes and len(changed := problem.transformed(transform, columns)):
         inputs = problem.inputs(transform, columns)
         pick = stock.take(np.searchsorted(inputs, changed))
         fitted = method.function(as_sample(pick.transform(values)), **options)
-        others = np.setdiff1d(inputs, changed)
+        others = inputs[~np.isin(inputs, changed)]
         order = np.append(changed, others).argsort()[np.searchsorted(inputs, columns)]
-        step = stock.chain(pick, fitted, stock.call(_finite))
+        step = stock.chain(pick, fitted, stock.call(finite))
         if len(others):
             step = stock.side_by_side([step, stock.take(np.searchsorted(inputs, others))])
-        step = stock.chain(step, stock.take(order))
-        changed_values = step.transform(values)
-        encoding, encoded = fit_encoding(
-            changed_values, kinds, view.scale, may_meet_gaps=may_meet_gaps
-        )
-        return replace(encoding, transformer=stock.chain(step, encoding.transformer)), encoded
-    return fit_encoding(values, kinds, view.scale, may_meet_gaps=may_meet_gaps)
+        apply(stock.chain(step, stock.take(order)))
+    if view.scale == SPARSE:
+        encoding = Encoding(stock.call(identity), np.arange(len(kinds)), kinds == "categorical")
+        encoded = values
+    elif added:
+        encoding, encoded = _with_added(added, values, kinds, view.scale, may_meet_gaps)
+    else:
+        make_dense()
+        encoding, encoded = fit_encoding(values, kinds, view.scale, may_meet_gaps=may_meet_gaps)
+    if steps:
+        encoding = replace(encoding, transformer=stock.chain(*steps, encoding.transformer))
+    return encoding, encoded
 
 
 def _with_added(
     added: Added, values: np.ndarray, kinds: np.ndarray, scale: str, may_meet_gaps: bool
 ) -> tuple[Encoding, np.ndarray]:
     kept = np.setdiff1d(np.arange(len(kinds)), added.replaced)
-    step = stock.side_by_side([stock.take(kept), stock.opaque(compose(added.function, _finite))])
-    train = np.hstack([values[:, kept], _finite(added.train)])
+    step = stock.side_by_side([stock.take(kept), stock.opaque(compose(added.function, finite))])
+    train = np.hstack([values[:, kept], finite(added.train)])
     kinds = np.append(kinds[kept], ["numeric"] * len(added.sources))
     encoding, encoded = fit_encoding(train, kinds, scale, may_meet_gaps=may_meet_gaps)
     sources, partners = np.vstack([np.column_stack([kept, kept]), added.sources])[

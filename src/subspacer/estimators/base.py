@@ -68,7 +68,7 @@ class TableEstimator(BaseEstimator):
         kind = self._task or inferred_task(known)
         if kind == "classification":
             check_classification_targets(known)
-        self.n_features_in_ = raw.frame.shape[1]
+        self.n_features_in_ = len(raw.names)
         self._layout = Layout.of(X, raw)
         self.__dict__.pop("feature_names_in_", None)
         if self._layout.labelling == "text":
@@ -95,10 +95,10 @@ class Predictor(TableEstimator):
     def _call(self, method: str, X: Any) -> np.ndarray:
         """The exported model reads and predicts. Only the checks before it are our own."""
         check_is_fitted(self, "members_")
-        raw = from_python(X)
         if self._layout.by_position(X):
-            raw = self._layout.relabelled(raw, type(self).__name__)
-            X = raw.frame
+            X, raw = self._layout.relabelled(X, type(self).__name__)
+        else:
+            raw = from_python(X)
         for note in notes_on(raw, self._columns, self._options, self._ranges):
             warnings.warn(note, stacklevel=3)
         with stock.settings():

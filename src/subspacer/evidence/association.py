@@ -19,6 +19,7 @@ from subspacer.sampling import sample_rows
 from subspacer.screening.terms import FORM_WEIGHTS, Form, Terms
 
 FEWEST_ROWS, MOST_ROWS, CELLS_PER_JOB = 500, 200_000, 500_000
+FEWEST_COLUMNS = 500
 HALVES, MOST_HALVED_ROWS = 20, 4000
 # Curved forms count half, since what they get is taken from the power for straight effects.
 _WEIGHTS = FORM_WEIGHTS / (1 + np.isin(list(Form), [Form.BEND, Form.SQUARE, Form.WAVE]))
@@ -46,14 +47,19 @@ class Association:
 
 def associations(problem: Problem, deadline: Deadline, workers: int) -> Plan[Association]:
     table, width = problem.table, problem.width
-    most = int(np.clip(screened_cells(deadline, workers) / width, FEWEST_ROWS, MOST_ROWS))
+    cells = screened_cells(deadline, workers)
+    # A rare word shows only on many rows. The columns that are left out get a p-value of 1,
+    # which can only shorten the list.
+    tested = table.worth_testing(max(FEWEST_COLUMNS, int(cells / len(table.y))))
+    most = int(np.clip(cells / len(tested), FEWEST_ROWS, MOST_ROWS))
     fold = Fold.whole(sample_rows(table.target.strata(table.y), most, problem.seed)[0])
     step = max(1, CELLS_PER_JOB // len(fold.train))
     results = yield [
-        _Test(fold, Spec.of("association", first=first), range(first, min(first + step, width)))
-        for first in range(0, width, step)
+        _Test(fold, Spec.of("association", first=first), tested[first : first + step])
+        for first in range(0, len(tested), step)
     ]
-    p_values, by_half = (np.concatenate(parts) for parts in zip(*results, strict=True))
+    p_values, by_half = np.ones(width), np.zeros((width, HALVES), dtype=np.float32)
+    p_values[tested], by_half[tested] = map(np.concatenate, zip(*results, strict=True))
     bar = np.sort(by_half, axis=0)[::-1][min(int(np.ceil(width**0.5)), width - 1)]
     return Association(p_values, (by_half > bar * (width > 2)).mean(axis=1))
 
@@ -62,11 +68,11 @@ def associations(problem: Problem, deadline: Deadline, workers: int) -> Plan[Ass
 class _Test(Job):
     """The p-values of some columns, and their strength in each half-sample."""
 
-    columns: range
+    columns: np.ndarray
 
     @cached_property
     def key(self) -> str:
-        return digest("association", self.fold.train_key, self.columns)
+        return digest("association", self.fold.train_key, self.columns.data)
 
     def compute(self, worker: FoldWorker) -> tuple[np.ndarray, np.ndarray]:
         table, rows, seed = worker.table, self.fold.train, worker.problem.seed
@@ -78,8 +84,8 @@ class _Test(Job):
             return Screened(table, rows, seed), some, np.vstack([draws, np.logical_not(draws)])
 
         screened, some, halves = worker.remembered(("association", self.fold.train_key), make)
-        terms = screened.rows.prepared(screened.terms(np.array(self.columns)))
-        place, count = terms.sources[:, 0] - self.columns.start, len(self.columns)
+        terms = screened.rows.prepared(screened.terms(self.columns))
+        place, count = np.searchsorted(self.columns, terms.sources[:, 0]), len(self.columns)
         halved = terms.values[:, some]
         squares = sum(
             np.square(halved @ (halves * target[some]).astype(np.float32).T)

@@ -101,7 +101,7 @@ class Posterior:
     def _correlations(self, column: int, others: np.ndarray) -> np.ndarray:
         """Of ranks. A category's codes have no order, so it is let pass."""
         both = np.append(column, others)
-        values = np.nan_to_num(self.table.values.T[np.ix_(both, self._rows)], nan=np.inf)
+        values = np.nan_to_num(self.table.cells(self._rows, both).T, nan=np.inf)
         scores, nominal = Rows().standardised(normal_scores(values)), self.table.kinds[both]
         sizes, nominal = abs(scores[1:] @ scores[0]) / len(self._rows), nominal == "categorical"
         return np.where(nominal[0] | nominal[1:], LEAST_CORRELATION, sizes)

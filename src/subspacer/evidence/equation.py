@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from subspacer.data.table import Table
+from subspacer.matrices import dense
 from subspacer.records import Trial
 from subspacer.schema import Equation
 from subspacer.transforms.skewed import log_units
@@ -24,7 +25,7 @@ def equations(table: Table, trial: Trial, columns: np.ndarray, model: Any) -> li
     many_levels = any(len(table.columns[column].levels) > MOST_LEVELS for column in columns)
     if not plain or many_levels or "date" in table.kinds[columns]:
         return []
-    rows = _probes(table.values[:, columns], table.kinds[columns] == "categorical")
+    rows = _probes(dense(table.values[:, columns]), table.kinds[columns] == "categorical")
     terms = {
         name: values
         for place, column in enumerate(columns)
@@ -74,7 +75,7 @@ def _terms(
         for code in np.unique(values[~gaps])[1:]:
             yield f"[{name} is {table.columns[column].levels[int(code)]}]", values == code
     elif logged:
-        (unit,) = log_units(table.values[:, [column]])
+        (unit,) = log_units(dense(table.values[:, [column]]))
         text = f"ln(1 + {name})" if unit == 1 else f"ln(1 + {name} / {unit:.6g})"
         if np.nanmin(values) < 0:
             text = f"sign({name}) * ln(1 + |{name}| / {unit:.6g})"

@@ -19,7 +19,7 @@ from subspacer.selectors.filters import standardised
 
 STAND_IN_CORRELATION = 0.8
 DETAILED_COLUMNS = 100
-MOST_RANKED_SELECTORS = 6
+MOST_RANKED_SELECTORS, MOST_SPARSE_STAND_INS = 6, 500
 
 
 def feature_table(
@@ -56,7 +56,7 @@ def feature_table(
             "frequency": lists.association.frequency if lists else np.nan,
             "in_signature": [name in leads for name in table.names],
             "signature_probability": lists.chances.clip(0, 1) if lists else np.nan,
-            "in_panel": [name in panel for name in table.names],
+            "in_panel": pd.Index(table.names).isin(panel),
             "in_model": vote > 0,
             "vote_share": vote / sum(winner.combiner.weights),
             "fold_frequency": np.bincount(np.concatenate(unions), minlength=width) / len(unions),
@@ -104,25 +104,26 @@ def _ranks(
 
 def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
     """Each column's direction of effect, taken alone, and the columns that could replace it."""
-    most = max(100, min(5000, 20_000_000 // len(table.columns)))
+    among = np.union1d(columns, table.worth_testing(MOST_SPARSE_STAND_INS))
+    most, places = max(100, min(5000, 20_000_000 // len(among))), np.searchsorted(among, columns)
     rows = sample_rows(table.target.strata(table.y), most)[0]
-    values, target, weights = table.values[rows], table.target, table.weights_at(rows)
+    values, target, weights = table.cells(rows, among), table.target, table.weights_at(rows)
     shares = np.ones(len(rows)) if weights is None else weights / weights.mean()
     if (gaps := np.isnan(values)).any():
         values = np.where(
             gaps, np.nansum(values, axis=0) / np.maximum((~gaps).sum(axis=0), 1), values
         )
     ordered = table.kinds != "categorical"
-    scaled = standardised(values, shares) * ordered
+    scaled = standardised(values, shares) * ordered[among]
     targets = standardised(target.contrasts(table.y[rows]), shares)
-    effects = (scaled[:, columns].T * shares) @ targets
-    correlations = abs((scaled[:, columns].T * shares) @ scaled) / len(rows)
+    effects = (scaled[:, places].T * shares) @ targets
+    correlations = abs((scaled[:, places].T * shares) @ scaled) / len(rows)
 
     def direction(number: int, column: int) -> str:
         if not ordered[column]:
             by_level = (
                 pd.DataFrame(targets)
-                .groupby(table.values[rows, column])
+                .groupby(table.cells(rows, column))
                 .agg(lambda v: v.sum() / len(v) ** 0.5)
             )
             if by_level.empty:
@@ -137,7 +138,7 @@ def _associations(table: Table, columns: np.ndarray) -> pd.DataFrame:
 
     def stand_ins(number: int, column: int) -> str:
         close = np.flatnonzero(correlations[number] >= STAND_IN_CORRELATION)
-        close = close[np.argsort(-correlations[number, close], kind="stable")]
+        close = among[close[np.argsort(-correlations[number, close], kind="stable")]]
         return "; ".join(table.named([other for other in close[:4] if other != column][:3]))
 
     described = [(direction(*pair), stand_ins(*pair)) for pair in enumerate(columns)]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer.budget import Deadline, has_time_for_another, importance_core_seconds
 from subspacer.data.folds import Fold
@@ -16,6 +17,7 @@ from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.jobs import Job
 from subspacer.engine.runner import Plan, Runner, finished
 from subspacer.errors import OutOfTime
+from subspacer.matrices import Matrix, dense
 from subspacer.records import Trial
 from subspacer.sampling import sample_rows
 
@@ -54,18 +56,28 @@ class _Shuffles(Job):
             weights = shares[repeated] * (1 if weights is None else weights)
         values, falls = worker.block(rows, self.reads), np.zeros(len(self.probed))
         read = np.flatnonzero(np.isin(self.probed, self.reads))
-        variants = np.tile(values, (len(read) + 1, 1, 1))
-        for number, place in enumerate(np.searchsorted(self.reads, self.probed[read]), 1):
-            variants[number, :, place] = random.permutation(values[:, place])
-        flat = variants.reshape(-1, len(self.reads))
+        flat = _with_each_shuffled(values, np.searchsorted(self.reads, self.probed[read]), random)
         if target.metric.reads == "labels":
             output = target.ideal(target.read_labels(self.model.predict(flat)))
         else:
             output = target.output_of(self.model, flat)
-        outputs = output.reshape(len(variants), len(rows), target.width)
+        outputs = output.reshape(len(read) + 1, len(rows), target.width)
         scores = np.array([target.score(table.y[rows], o, weights) for o in outputs])
         falls[read] = scores[0] - scores[1:]
         return falls
+
+
+def _with_each_shuffled(values: Matrix, places: np.ndarray, random: np.random.Generator) -> Matrix:
+    """The rows as they are, and below them one copy for each of these columns."""
+    rows, before = values.shape[0], dense(values[:, places]).T
+    after = np.ravel([random.permutation(column) for column in before])
+    cells = np.arange(rows, rows + len(after)), np.repeat(places, rows)
+    if sparse.issparse(values):
+        copies = sparse.vstack([values] * (len(places) + 1), format="csr")
+        return copies + sparse.csr_array((after - before.ravel(), cells), copies.shape)
+    copies = np.tile(values, (len(places) + 1, 1))
+    copies[cells] = after
+    return copies
 
 
 def _shuffle_losses(
@@ -87,6 +99,8 @@ def _shuffle_losses(
     model = yield from fit(winner, Fold.whole(rows), columns)
     reads = validator.problem.columns_read([chosen.member for chosen in winner.members], columns)
     cells = max(len(reads), sum(map(len, columns)))
+    if table.is_sparse:
+        cells = min(cells, table.filled_per_row * len(columns))
     return (yield [_Shuffles(fold, Spec("importance"), model, reads, probed, cells)])[0]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data.table import Table
+from subspacer.matrices import dense
 
 MOST_COLUMNS = 200  # Enough to tell rows apart.
 
@@ -21,7 +22,7 @@ def repeated_rows(training: Table, positions: np.ndarray, values: np.ndarray, y:
     `values` holds the training columns at `positions`.
     """
     step = len(positions) // MOST_COLUMNS + 1
-    before = _keys(training.values[:, positions[::step]], training.y)
+    before = _keys(dense(training.values[:, positions[::step]]), training.y)
     now = _keys(values[:, ::step], y)
     if np.array_equal(np.sort(before), np.sort(now)):
         return len(now)

@@ -103,6 +103,8 @@ def _recipes(problem: Problem, rows: np.ndarray) -> Iterator[Member]:
     trees = "lightgbm(learning_rate=0.2, leaves=12, features=0.9, rounds=40, bins=63)"
     if problem.look.most_levels > MANY_LEVELS:
         yield recipe("anova", "linear(alpha=1)", "target")
+    if table.is_sparse:  # The others rank a dense part, which takes far longer.
+        yield recipe("anova", "linear(alpha=10)", "log")
     yield recipe("stepwise", "linear(alpha=1)")
     curved = recipe("stepwise(curves=true)", bent := kernel if small else trees)
     if narrow := 10 * problem.width < len(rows):

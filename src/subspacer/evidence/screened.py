@@ -31,7 +31,7 @@ class Screened:
 
     def terms(self, columns: np.ndarray) -> Terms:
         """Every term of these columns, not yet prepared."""
-        values = self.table.values.T[np.ix_(columns, self.positions)]
+        values = self.table.cells(self.positions, columns).T
         categorical = self.table.kinds[columns] == "categorical"
         parts = [*numeric_terms(values[~categorical], columns[~categorical])]
         for codes, column in zip(values[categorical], columns[categorical], strict=True):

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import stdtrit
 
 from subspacer.data.columns import Column
+from subspacer.matrices import moments
 from subspacer.records import Shift
 
 SMALLEST_SHIFT, MOST_LISTED = 0.25, 10
@@ -37,13 +39,15 @@ class Profile:
         positions: np.ndarray | slice = slice(None),
     ) -> "Profile":
         """`positions` are where `values` has these columns."""
-        rows = np.random.default_rng(0).permutation(len(values))[:MOST_ROWS]
+        rows = np.random.default_rng(0).permutation(values.shape[0])[:MOST_ROWS]
         some = values[np.ix_(rows, np.arange(values.shape[1])[positions])]
+        count = len(rows if groups is None else np.unique(groups[rows]))
+        if sparse.issparse(some):
+            return cls(*moments(some), np.zeros(len(columns)), {}, count)
         frame, levels = pd.DataFrame(some, copy=False), {}
         for n, column in enumerate(columns):
             if column.levels and len(codes := some[~np.isnan(some[:, n]), n].astype(int)):
                 levels[n] = np.bincount(codes, minlength=len(column.levels)) / len(codes)
-        count = len(rows if groups is None else np.unique(groups[rows]))
         means, variances = frame.mean().to_numpy(), frame.var(ddof=0).to_numpy()
         return cls(means, variances, np.isnan(some).mean(axis=0), levels, count)
 

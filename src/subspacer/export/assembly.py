@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from subspacer import stock
 from subspacer.data.folds import Fold
-from subspacer.design import NO_TRANSFORM, STANDARD, Member, Spec, View, with_transform
+from subspacer.design import NO_TRANSFORM, SPARSE, STANDARD, Member, Spec, View, with_transform
 from subspacer.engine.jobs import Encode, Fit
 from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
 from subspacer.engine.subsets import columns_of
 from subspacer.export.reader import stock_reader
 from subspacer.records import ChosenMember, Trial
+from subspacer.stock.arrays import to_dense, to_sparse
 from subspacer.stock.functions import compose
 from subspacer.targets import Target
 from subspacer.transforms import TRANSFORMS
@@ -36,7 +37,8 @@ def final_model(problem: Problem, trial: Trial) -> Plan[Pipeline]:
     whole = Fold.whole(np.arange(len(table.y)))
     core = yield from fit_core(problem, trial, whole, columns_of(problem, trial))
     features = [table.columns[column] for column in features_of(problem, trial)]
-    return Pipeline([("read", stock_reader(features, table.na_values)), *core.steps])
+    reader = stock_reader(features, table.na_values, keeps_sparse=table.is_sparse)
+    return Pipeline([("read", reader), *core.steps])
 
 
 def fit_core(
@@ -110,11 +112,17 @@ class _Encoder:
         # By column in memory, so that each member's pick is a quick copy.
         # A bound method would make the pickle need cloudpickle.
         encode = partial(FeatureUnion.transform, stock.side_by_side(parts))
-        self.step = stock.opaque(compose(encode, np.asfortranarray))
+        self._sparse = any(view.scale == SPARSE for view in views)
+        before = [to_sparse] * problem.table.is_sparse
+        after = methodcaller("tocsc") if self._sparse else np.asfortranarray
+        self.step = stock.opaque(compose(*before, encode, after))
 
     def pick(self, view: View, columns: Any) -> Any:
         start, sources = self._places.get(view, (0, np.zeros(0)))
-        return stock.take(start + np.flatnonzero(np.isin(sources, columns)))
+        pick = stock.take(start + np.flatnonzero(np.isin(sources, columns)))
+        if self._sparse and view.scale != SPARSE:
+            return stock.chain(pick, stock.call(to_dense))
+        return pick
 
 
 def _member(target: Target, pick: Any, model: Any, slope: float) -> Pipeline:

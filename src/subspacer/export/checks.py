@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer.data import cells
 from subspacer.data.columns import Column, TextColumn
@@ -12,6 +13,7 @@ from subspacer.data.new_rows import Ranges, locate, read_columns
 from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
 from subspacer.errors import listing, readable
+from subspacer.matrices import extremes
 
 # A value is far out when it lies this many widths of the training range beyond that range.
 FAR_WIDTHS, FAR_WIDTHS_OF_DATES = 10, 3
@@ -23,9 +25,10 @@ UNSEEN_SHARE, UNSEEN_REPEATS = 0.1, 5
 def training_ranges(table: Table, features: np.ndarray) -> dict[str, list[float]]:
     """The lowest, mean and highest value of each of these columns that holds numbers or dates."""
     features = features[table.kinds[features] != "categorical"]
-    lows, highs = (end.reduce(table.values)[features] for end in (np.fmin, np.fmax))
-    sample = pd.DataFrame(table.values[:: len(table.y) // 5000 + 1, features], copy=False)
-    means = np.fmin(np.fmax(sample.mean().to_numpy(), lows), highs)
+    lows, highs = (end[features] for end in extremes(table.values))
+    sample = table.values[:: len(table.y) // 5000 + 1, features]
+    means = (sample if sparse.issparse(sample) else pd.DataFrame(sample, copy=False)).mean(axis=0)
+    means = np.fmin(np.fmax(np.asarray(means), lows), highs)
     found = zip(features, np.column_stack([lows, means, highs]).tolist(), strict=True)
     return {table.names[n]: numbers for n, numbers in found if numbers[0] <= numbers[2]}
 
@@ -48,6 +51,8 @@ def notes_on(
     raw: RawTable, columns: Sequence[Column], options: TableOptions, ranges: Ranges
 ) -> list[str]:
     """The notes of `checked_values`, without copying the columns of ordinary numbers."""
+    if raw.block:  # Its cells are numbers, and a rare word's range says little.
+        return []
     frame = raw.frame[locate(raw, columns)]
     numeric = np.array([column.kind == "numeric" for column in columns])
     fine = numeric & [dtype.kind in "iuf" for dtype in frame.dtypes]

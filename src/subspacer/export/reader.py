@@ -34,9 +34,21 @@ from subspacer.stock.functions import (
 )
 
 
-def stock_reader(columns: Sequence[Column], na_values: Sequence[str]) -> Any:
+def stock_reader(
+    columns: Sequence[Column], na_values: Sequence[str], *, keeps_sparse: bool = False
+) -> Any:
     """A transformer from a frame or an array to one column of floats per entry of `columns`."""
-    return stock.opaque(compose(_as_frame, _select(columns), _values(columns, na_values)))
+    values = _values(columns, na_values)
+    if not keeps_sparse or cells.missing_numbers(na_values):
+        return stock.opaque(compose(_as_frame, _select(columns), values))
+    floats = partial(sparse.csr_array, dtype=float)
+    all_sparse = combine(hasattr, identity, constant("sparse"))
+    values = when(all_sparse, compose(attrgetter("sparse"), methodcaller("to_coo"), floats), values)
+    read = compose(_as_frame, _select(columns), values)
+    if all(isinstance(column.source, int) for column in columns):
+        pick = itemgetter((slice(None), [column.source for column in columns]))
+        read = when(sparse.issparse, compose(floats, pick), read)
+    return stock.opaque(read)
 
 
 _as_frame = compose(

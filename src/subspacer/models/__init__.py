@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 from sklearn.base import is_classifier
 
 from subspacer.catalogue import Catalogue, Method, Scale
@@ -62,7 +62,13 @@ MODELS = Catalogue(
     "model",
     Model,
     __name__,
-    {"scale": Scale, "whiten": NonNegativeInt, "log_target": bool, "balanced": bool},
+    {
+        "scale": Scale,
+        "whiten": NonNegativeInt,
+        "log_target": bool,
+        "balanced": bool,
+        "seeds": Annotated[int, Field(ge=1, le=100)],
+    },
 )
 # Modules whose estimators keep only coefficients, trees or statistics.
 _KEEP_NO_ROWS = (

@@ -17,16 +17,20 @@ from subspacer.models import MODELS
 from subspacer.sample import Sample
 
 EARLY_STOPPING_ROWS = 2500
-MOST_ROUNDS = 2000
+MOST_ROUNDS, MOST_ROUNDS_TIMES_RATE = 2000, 100
 MOST_COLUMNS = 2048  # Beyond this, their histograms take gigabytes.
 RATES = (0.01, 0.02, 0.03, 0.05, 0.08, 0.12)
 SHARES = (0.15, 0.3, 0.5, 0.7, 0.9)
 
 
+def _most_rounds(learning_rate: float) -> int:
+    return round(np.clip(MOST_ROUNDS_TIMES_RATE / learning_rate, MOST_ROUNDS, 5 * MOST_ROUNDS))
+
+
 def _rounds(rounds: int | str, rows: int, learning_rate: float) -> int:
     if isinstance(rounds, int):
         return rounds
-    return MOST_ROUNDS if rows >= EARLY_STOPPING_ROWS else round(6 / learning_rate)
+    return _most_rounds(learning_rate) if rows >= EARLY_STOPPING_ROWS else round(6 / learning_rate)
 
 
 def _patience(learning_rate: float) -> int:
@@ -36,7 +40,7 @@ def _patience(learning_rate: float) -> int:
 def _likely_rounds(size: Size, spec: Spec, learning_rate: float) -> float:
     rate, rounds = spec.get("learning_rate", learning_rate), spec.get("rounds", "auto")
     if rounds == "auto" and size.rows >= EARLY_STOPPING_ROWS:
-        return min(16 / rate * (3 if spec.get("randomised") else 1), MOST_ROUNDS)
+        return min(16 / rate * (3 if spec.get("randomised") else 1), _most_rounds(rate))
     return _rounds(rounds, size.rows, rate)
 
 
@@ -67,6 +71,7 @@ def _lightgbm_seconds(size: Size, spec: Spec) -> float:
 @MODELS.add(
     scale="native",
     most_columns=MOST_COLUMNS,
+    takes_sparse=True,
     stop_early=_stop_lightgbm,
     ladders={
         "learning_rate": RATES,
@@ -74,7 +79,7 @@ def _lightgbm_seconds(size: Size, spec: Spec) -> float:
         "features": SHARES,
         "leaf": (2, 3, 5, 10, 20, 40, 80),
         "randomised": (False, True),
-        "rounds": ("auto", 100, 200, 400, 800),
+        "rounds": ("auto", 100, 200, 400, 800, 1600, 3200),
     },
     seconds=_lightgbm_seconds,
 )
@@ -114,6 +119,32 @@ def lightgbm(
         verbose=-1,
         **categories,
     )
+
+
+@MODELS.add(
+    scale="robust",
+    most_columns=300,
+    stop_early=_stop_lightgbm,
+    ladders={
+        "learning_rate": RATES[1:-1],
+        "leaves": (3, 4, 6, 8, 12, 16, 32),
+        "features": SHARES[1:],
+        "alpha": (1, 10, 100),
+        "rounds": ("auto", 100, 200, 400, 800),
+    },
+    seconds=lambda size, spec: 2 * _lightgbm_seconds(size, spec),
+)
+def linear_trees(
+    sample: Sample,
+    learning_rate: PositiveFloat = 0.05,
+    leaves: TwoOrMore = 8,
+    features: Share = 0.5,
+    alpha: PositiveFloat = 10,
+    rounds: Count | Literal["auto"] = "auto",
+) -> Any:
+    """LightGBM with a ridge model in each leaf, for smooth effects."""
+    trees = lightgbm(sample, learning_rate, leaves, features, leaf=20, rounds=rounds)
+    return trees.set_params(linear_tree=True, linear_lambda=alpha)
 
 
 def _stop_xgboost(model: Any, train: Sample, check: Sample) -> int:

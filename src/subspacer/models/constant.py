@@ -8,7 +8,7 @@ from subspacer.models import MODELS
 from subspacer.sample import Sample
 
 
-@MODELS.add(scale="none", most_rows=0)
+@MODELS.add(scale="none", most_rows=0, takes_sparse=True)
 def dummy(sample: Sample) -> Any:
     """The class shares, or the mean."""
     return sample.pick(DummyClassifier, DummyRegressor)()

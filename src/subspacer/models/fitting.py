@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from subspacer import stock
 from subspacer.design import Spec
+from subspacer.matrices import moments
 from subspacer.models import MODELS, Model
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.sample import Sample, fit_weighted
@@ -38,19 +40,26 @@ def build(model: Model, spec: Spec, sample: Sample) -> Any:
 def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> Fitted:
     """`all_rows` refits a model that stopped early, so that no row is left out of it."""
     steps = []
-    if share := SHARED_SPREAD.get(spec.get("scale")):
+    if (share := _shared_spread(model, spec, sample)) is not None:
         steps.append(_scaler(sample.X, share))
         sample = replace(sample, X=steps[-1].transform(sample.X))
     if components := spec.get("whiten"):
         steps.append(_whitener(sample, components))
         sample = replace(sample, X=steps[-1].transform(sample.X), categorical=[])
-    fitted = (_fit_classes if sample.classes else _fit_values)(model, spec, sample, all_rows)
+    copies = [
+        (_fit_classes if sample.classes else _fit_values)(model, spec, seeded, all_rows)
+        for seeded in (replace(sample, seed=sample.seed + n) for n in range(spec.get("seeds", 1)))
+    ]
+    fitted = copies[0]
+    if copies[1:]:
+        mean = stock.mean_of([copy.estimator for copy in copies], sample.classes)
+        fitted = Fitted(mean, fitted.core, sum(copy.rounds for copy in copies) // len(copies))
     return replace(fitted, estimator=stock.chain(*steps, fitted.estimator)) if steps else fitted
 
 
 def does_more_than_build(model: Model, spec: Spec, sample: Sample) -> bool:
     """Whether `fit` does anything for this model that its own `fit` method would not."""
-    if any(spec.get(option) for option in ("whiten", "log_target", "balanced")):
+    if any(spec.get(option) for option in ("whiten", "log_target", "balanced", "seeds")):
         return True
     if (
         _stops_early(model, spec, sample)
@@ -63,11 +72,19 @@ def does_more_than_build(model: Model, spec: Spec, sample: Sample) -> bool:
     return _target_units(model, sample.y) != (0, 1)
 
 
+def _shared_spread(model: Model, spec: Spec, sample: Sample) -> float | None:
+    """Sparse rows come unscaled, so their standard scale is applied here too."""
+    scale = spec.get("scale", model.scale)
+    return 0.0 if scale == "standard" and sparse.issparse(sample.X) else SHARED_SPREAD.get(scale)
+
+
 def _scaler(X: np.ndarray, share: float) -> StandardScaler:
-    """Centres, and divides by a mix of each column's own spread and the mean of all."""
-    scaler, spread = StandardScaler(), X.std(axis=0)
-    scale = (1 - share) * spread + share * (spread.mean() or 1.0)
-    scaler.mean_, scaler.n_features_in_ = X.mean(axis=0), X.shape[1]
+    """Divides by a mix of each column's own spread and the mean of all. It centres dense rows."""
+    scaler, (mean, variance) = StandardScaler(with_mean=not sparse.issparse(X)), moments(X)
+    spread = np.sqrt(variance)
+    scale = (1 - share) * spread + share * spread.mean()
+    scale[scale == 0] = 1.0
+    scaler.mean_, scaler.n_features_in_ = mean, X.shape[1]
     # The total variance becomes that of standard columns, so that the same penalties suit.
     scaler.scale_ = scale * (np.sqrt(np.square(spread / scale).mean()) or 1.0)
     return scaler

@@ -11,6 +11,7 @@ from sklearn.svm import SVC, SVR
 
 from subspacer.catalogue import Count, Size, log_ladder
 from subspacer.design import Spec
+from subspacer.matrices import moments
 from subspacer.models import MODELS
 from subspacer.sample import Sample, fit_weighted
 
@@ -22,7 +23,7 @@ ALPHAS, ALPHA_FOLDS = log_ladder(-7, 2, 3), 4
 
 def _kernel_width(sample: Sample, gamma: float) -> float:
     """`gamma` is a multiple of one over the total variance, so one ladder suits every k."""
-    return gamma / (float(sample.X.var(axis=0).sum()) or 1.0)
+    return gamma / (float(moments(sample.X)[1].sum()) or 1.0)
 
 
 @MODELS.add(
@@ -85,6 +86,7 @@ def _at_every_alpha(kernel: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.n
 
 @MODELS.add(
     fit=_fit_kernel_ridge,
+    takes_sparse=True,
     regresses=True,
     margins=True,
     unit_target=True,

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat
+from scipy import sparse
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
@@ -16,7 +17,8 @@ from subspacer.units import shift_and_scale
 def _fit_linear(model: Any, sample: Sample) -> None:
     """Ridge regression turns a wide table by itself; logistic regression does not."""
     X, y = sample.X, sample.y
-    if not (isinstance(model, LogisticRegression) and row_space.pays_off(*X.shape) and X.any()):
+    wide = row_space.pays_off(*X.shape) and not sparse.issparse(X)
+    if not (isinstance(model, LogisticRegression) and wide and X.any()):
         fit_weighted(model, X, y, sample.weights)
         return
     space = row_space.RowSpace(X @ X.T)
@@ -26,6 +28,7 @@ def _fit_linear(model: Any, sample: Sample) -> None:
 
 @MODELS.add(
     euclidean=True,
+    takes_sparse=True,
     fit=_fit_linear,
     ladders={"alpha": log_ladder(-4, 4)},
     seconds=lambda size, spec: 2e-3 + 3e-8 * size.cells * size.outputs**0.7,
@@ -45,6 +48,7 @@ def linear(
     ladders={"alpha": log_ladder(-4, 0, 3)[:-2]},
     most_rows=100_000,
     raw_target=True,
+    takes_sparse=True,
     seconds=lambda size, spec: 2e-3 + 2e-7 * size.cells * size.outputs**2,
 )
 def lasso(sample: Sample, alpha: NonNegativeFloat | None = None) -> Any:

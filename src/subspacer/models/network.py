@@ -27,7 +27,7 @@ def _seconds(size: Size, spec: Spec) -> float:
     unit_target=True,
     whitens=True,
     most_columns=1000,
-    ladders={"units": (8, 16, 32, 64, 128), "alpha": log_ladder(-2, 2)[:-1]},
+    ladders={"units": (8, 16, 32, 64, 128), "alpha": log_ladder(-2, 2)[:-1], "seeds": (1, 4)},
     seconds=_seconds,
 )
 def mlp(sample: Sample, units: Count = 32, alpha: NonNegativeFloat = 1.0) -> Any:

@@ -41,9 +41,8 @@ def _add_forest(name: str, classifier: Any, regressor: Any) -> None:
         return model(trees, min_samples_leaf=leaf, max_features=features, random_state=sample.seed)
 
     build.__name__ = name
-    MODELS.add(scale="auto", most_rows=200_000, ladders=_FOREST_LADDERS, seconds=_forest_seconds)(
-        build
-    )
+    traits = {"scale": "auto", "most_rows": 200_000, "takes_sparse": True}
+    MODELS.add(**traits, ladders=_FOREST_LADDERS, seconds=_forest_seconds)(build)
 
 
 _add_forest("random_forest", ensemble.RandomForestClassifier, ensemble.RandomForestRegressor)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from subspacer.budget import FIRST_SELECTOR, OTHER_SELECTOR
-from subspacer.catalogue import Catalogue, Method
+from subspacer.catalogue import Catalogue, Method, log_ladder
 from subspacer.choices import penalty_setting
 from subspacer.design import NO_TRANSFORM, Design, Spacing, Spec, parse_spec
 from subspacer.engine.costs import Costs
@@ -93,6 +93,7 @@ def _suitable_transforms(problem: Problem, models: list[Spec], *, tunes: bool) -
         for name in names
         if (method := TRANSFORMS[name]).suits(problem.look)
         and not (problem.capped and method.whole_rows)
+        and (method.takes_sparse or not problem.table.is_sparse)
     ]
 
 
@@ -111,6 +112,8 @@ def _ladders(problem: Problem, settings: Settings, method: Method, spec: Spec) -
         unit = table.target.unit(table.y)
         scaled = [float(f"{alpha * unit:.2g}") for alpha in ladders["alpha"]]
         ladders["alpha"] = _between(settings.lasso_alpha) or scaled
+    if spec.name == "linear" and problem.width > ladders["alpha"][-1]:
+        ladders["alpha"] = log_ladder(-3, 6)
     if spec.name in ("svc", "l1_svc"):
         ladders["C"] = _between(settings.svc_c) or ladders["C"]
     return ladders
@@ -130,7 +133,8 @@ def _shared_ladders(problem: Problem, spec: Spec) -> dict[str, Any]:
     if model.scale == "standard":
         # Spreads can be compared only among many columns of one kind.
         alike = problem.look.spectra or problem.look.numbers >= max(100, 0.9 * problem.width)
-        ladders["scale"] = ("standard", "robust", *(("mixed", "shared") if alike else ()))
-    if model.whitens and problem.width >= 10:
+        centred = () if table.is_sparse else ("robust",)
+        ladders["scale"] = ("standard", *centred, *(("mixed", "shared") if alike else ()))
+    if model.whitens and problem.width >= 10 and not table.is_sparse:
         ladders["whiten"] = (0, *(n for n in (5, 8, 12, 16, 24, 40) if n <= problem.width))
     return ladders | table.target.model_ladders(table.y)

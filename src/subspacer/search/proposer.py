@@ -12,7 +12,7 @@ from subspacer.search.comparisons import Comparisons
 from subspacer.search.config import SearchConfig
 from subspacer.search.distributions import draw
 from subspacer.search.history import SearchHistory, is_ensemble
-from subspacer.search.portfolio import portfolio
+from subspacer.search.portfolio import portfolio, slow_portfolio
 from subspacer.search.space import Params
 
 ENSEMBLE_SHARE = 0.58  # Of the trials. Comparisons fill up to it, as far as their time allows.
@@ -34,13 +34,21 @@ class Proposer:
         openings = portfolio(self.problem, self.space, self.history.validator.whole.train)
         return [self._trial("opening", params) for params in openings]
 
+    @cached_property
+    def _slow_openings(self) -> list[Trial]:
+        openings = slow_portfolio(self.problem, self.space, self.history.validator.whole.train)
+        return [self._trial("opening", params) for params in openings]
+
     def propose(
         self, number: int, allowance: Allowance, from_tpe: Callable[[int], Params]
     ) -> Trial | None:
         """Nothing if every design that comes up has been tried or cannot finish in time."""
         random = np.random.default_rng([self.problem.seed, number])
         openings = (t for t in self._openings if self.feasible(t, allowance, allowance.for_opening))
-        opening = next(openings, None)
+        most = allowance.for_slow_opening
+        opening = next(openings, None) or next(
+            (t for t in self._slow_openings if self.feasible(t, allowance, most)), None
+        )
         if self._compares(number, opening) and (found := self._comparison(allowance, random)):
             return found
         return opening or self._affordable(self._candidates(random, from_tpe), allowance, random)
@@ -60,7 +68,7 @@ class Proposer:
         if (design := trial.design) in self.history.designs:
             return False
         for member in design.members:
-            widest = self.problem.model(member.model).most_columns
+            widest = self.problem.most_columns(member.fitting)
             if isinstance(member.k, int) and member.k > widest:
                 return False
         if most == np.inf:

@@ -18,7 +18,7 @@ from subspacer.transforms import TRANSFORMS
 Params = dict[str, Any]
 MOST_KS = 32
 ALONE = "none"
-PLAIN = ("standard", "rbf")  # The default scale and kernel.
+PLAIN = (("scale", "standard"), ("kernel", "rbf"), ("seeds", 1))  # Defaults.
 CATALOGUES: dict[str, Catalogue[Any]] = {
     "selector": SELECTORS,
     "model": MODELS,
@@ -122,7 +122,7 @@ class Space:
         for role, method in self.methods(params):
             chosen = {self.tuned[n].option: params.get(n) for n in self.options(role, method)}
             # Leaving out what is off keeps one spelling, and so one cache key, per model.
-            options = {key: value for key, value in chosen.items() if value and value not in PLAIN}
+            options = {k: value for k, value in chosen.items() if value and (k, value) not in PLAIN}
             specs[role].append(parse_spec(method).with_defaults(**options))
         ks = k_values(params["k_low"], params["k_high"], params["spacing"], params.get("stride", 2))
         ks = ks[-MOST_KS:]

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt
 from scipy import special
 
 from subspacer.catalogue import Count, Share
+from subspacer.matrices import covariances, moments
 from subspacer.sample import Sample
 from subspacer.selectors import SELECTORS, Scores, in_order
 
@@ -24,12 +25,11 @@ def standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def explained_share(sample: Sample) -> np.ndarray:
     """Each column's share of variance that goes with the target: eta or r, squared."""
-    shares, rows = sample.shares, len(sample.y)
-    columns = standardised(sample.X, shares)
+    shares = sample.shares
     if not sample.classes:
-        return ((shares * standardised(sample.targets, shares)[:, 0]) @ columns / rows) ** 2
-    membership = np.eye(sample.classes)[sample.y].T * shares
-    return ((membership @ columns) ** 2 / membership.sum(axis=1)[:, None]).sum(axis=0) / rows
+        return covariances(sample.X, standardised(sample.targets, shares), shares)[0] ** 2
+    membership = np.eye(sample.classes)[sample.y]
+    return len(shares) / (shares @ membership) @ covariances(sample.X, membership, shares) ** 2
 
 
 def _significant(p: np.ndarray, rule: str, alpha: float, percentile: float) -> np.ndarray:
@@ -45,7 +45,7 @@ def _significant(p: np.ndarray, rule: str, alpha: float, percentile: float) -> n
     return p.argsort(kind="stable").argsort() < len(p) * percentile // 100
 
 
-@SELECTORS.add()
+@SELECTORS.add(takes_sparse=True)
 def anova(
     sample: Sample, rule: Rule = "fdr", alpha: Share = 0.05, percentile: Percent = 10
 ) -> Scores:
@@ -71,16 +71,14 @@ def chi2(
     return Scores(statistic, _significant(p, rule, alpha, percentile))
 
 
-@SELECTORS.add()
+@SELECTORS.add(takes_sparse=True)
 def variance(sample: Sample, threshold: float = 0.0) -> Scores:
     """Variance before scaling."""
-    shifted = sample.X - sample.X[0]
-    shares = sample.shares / len(shifted)
-    values = shares @ (shifted - shares @ shifted) ** 2
+    values = moments(sample.X, sample.shares)[1]
     return Scores(values, values > threshold)
 
 
-@SELECTORS.add(sized=False)
+@SELECTORS.add(sized=False, takes_sparse=True)
 def random(sample: Sample, draw: NonNegativeInt = 0) -> Scores:
     """Random subspaces. Each `draw` is another order."""
     # One draw per source column: with one per dummy, a category would nearly always come first.

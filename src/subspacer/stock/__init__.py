@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import StackingRegressor
+from sklearn.ensemble import StackingRegressor, VotingClassifier, VotingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, LabelEncoder
 
 Steps = list[tuple[str, Any]]
 _HOLDERS = (BaseEstimator, MethodType, list, tuple)
@@ -108,6 +108,14 @@ def holding(holder: Any, fitted: Sequence[tuple[str, Any, Any]]) -> Any:
     holder.estimators_ = [estimator for _, _, estimator in fitted]
     holder.named_estimators_ = {name: estimator for name, _, estimator in fitted}
     return pin_output(holder)
+
+
+def mean_of(estimators: Sequence[Any], classes: int) -> Any:
+    """The mean of fitted regressors, or of classifiers' probabilities for codes below `classes`."""
+    holder = VotingClassifier([], voting="soft") if classes else VotingRegressor([])
+    if classes:
+        holder.le_, holder.classes_ = LabelEncoder().fit(range(classes)), np.arange(classes)
+    return holding(holder, [(f"copy{n}", one, one) for n, one in enumerate(estimators)])
 
 
 def output_of(estimator: Any, method: str) -> StackingRegressor:

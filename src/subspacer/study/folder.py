@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 import filelock
 import numpy as np
+from scipy import sparse
 
 from subspacer.data.columns import Column
 from subspacer.data.folds import Fold
@@ -94,10 +95,14 @@ class StudyFolder(StudyLocation):
     def save_problem(self, study_id: str, problem: Problem, folds: list[Fold]) -> None:
         """With these, the study can export its models whatever becomes of the data file."""
         table, target = problem.table, problem.table.target
-        for stale in ("id", "own.pkl", "best.pkl"):
+        for stale in ("id", "own.pkl", "best.pkl", "values.npy", "values.npz"):
             (self / stale).unlink(missing_ok=True)
-        with replacing(self / "values.npy") as draft:
-            np.save(draft, table.values)
+        if sparse.issparse(table.values):
+            with replacing(self / "values.npz") as draft:
+                sparse.save_npz(draft, table.values, compressed=False)
+        else:
+            with replacing(self / "values.npy") as draft:
+                np.save(draft, table.values)
         with replacing(self / "rows.npz") as draft:
             arrays = {name: getattr(table, name) for name in _ROW_ARRAYS}
             np.savez(draft, **{name: a for name, a in arrays.items() if a is not None})
@@ -142,6 +147,11 @@ class StudyFolder(StudyLocation):
                 f"be imported here ({describe(error)}). Install it, or add it to PYTHONPATH."
             ) from error
 
+    def _load_values(self) -> Any:
+        if self.values_file.suffix == ".npz":
+            return sparse.load_npz(self.values_file)
+        return np.asarray(np.load(self.values_file, mmap_mode="r"))
+
     def table_facts(self) -> dict[str, Any]:
         return migration.table_facts(json.loads((self / "table.json").read_text("utf-8")))
 
@@ -158,7 +168,7 @@ class StudyFolder(StudyLocation):
         lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LISTS}
         with np.load(self / "rows.npz") as arrays:
             table = Table(
-                np.asarray(np.load(self / "values.npy", mmap_mode="r")),
+                self._load_values(),
                 tuple(Column(**column) for column in facts["columns"]),
                 target=target.learned_from(arrays["y"]),
                 ignored=tuple(Column(**column) for column in facts["ignored"]),

@@ -15,7 +15,16 @@ logger = logging.getLogger(__name__)
 ROOT = Path("mlruns")
 SHARED = ("optuna.db", "mlflow.db", "cache", "artifacts")  # Every study in a root writes to these.
 OWN_FILES = (
-    *("study.json", "id", "values.npy", "rows.npz", "table.json", "folds.json", "own.pkl"),
+    *(
+        "study.json",
+        "id",
+        "values.npy",
+        "values.npz",
+        "rows.npz",
+        "table.json",
+        "folds.json",
+        "own.pkl",
+    ),
     *("best.pkl", "best.pkl.json", "features.csv", "features.parquet", "report.html"),
     *("held_out.csv", "held_out.parquet", "sources.json", "summary.json"),
     *("lock", "study.log", "study.log.1"),
@@ -69,9 +78,14 @@ class StudyLocation:
         return self.path / file
 
     @property
+    def values_file(self) -> Path:
+        """A sparse table has a file of another kind."""
+        return sparse if (sparse := self / "values.npz").exists() else self / "values.npy"
+
+    @property
     def table_copy(self) -> list[Path]:
         """What is written from the study is as private as these."""
-        return [self.path, self / "values.npy"]
+        return [self.path, self.values_file]
 
     @property
     def storage(self) -> str | None:

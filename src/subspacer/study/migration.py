@@ -11,8 +11,10 @@ from typing import Any
 import cloudpickle
 import joblib
 import numpy as np
+from scipy import sparse
 
 from subspacer import stock
+from subspacer.data import limits
 from subspacer.data.columns import Column
 from subspacer.data.table import Table
 from subspacer.errors import FailureKind, UserError, listing
@@ -105,6 +107,9 @@ def to_resume(
     """The table, and the names for a user's own objects, that a study of this format knows."""
     if version > 1:
         return table, name_for
+    if sparse.issparse(table.values):  # Format 1 stored every table dense.
+        limits.check_shape(*table.values.shape)
+        table = replace(table, values=table.values.toarray(order="F"))
     return _with_stored_columns(table, stored()), _name_in_format_1
 
 

@@ -49,7 +49,7 @@ class Overview(BaseModel):
 
 def _stamp(folder: StudyLocation) -> str:
     files = ((folder / name).read_bytes() for name in ("id", "table.json", "rows.npz"))
-    with (folder / "values.npy").open("rb") as values:  # The summary has only its shape.
+    with folder.values_file.open("rb") as values:  # The summary has only its shape.
         shape = values.read(128), values.seek(0, 2)
     records = records_stamp(folder.database, folder.name)
     return digest(metadata.version("subspacer"), records, shape, *files)

@@ -154,9 +154,8 @@ def run_study(
             PreviousRun.load(store, folder) if store and folder else PreviousRun(),
             definitions.held_out(problem.table, folds),
         )
-        budget = Budget(
-            settings.seconds, started, workers.count, tracker.unlogged if tracker else None
-        )
+        unlogged = tracker.unlogged if tracker else None
+        budget = Budget(settings.seconds, started, workers.count, unlogged, columns=problem.width)
         state = RunState(search, settings, definition.estimate, held_out, budget, previous)
         run_stages(state, on_stage)
         result = StudyResult(definition, problem, search.trials, state.findings)

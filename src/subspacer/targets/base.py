@@ -72,6 +72,10 @@ class Target(ABC):
     def residuals(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
         return outputs - self.ideal(y)
 
+    def error_weights(self, usual: np.ndarray) -> np.ndarray | float:
+        """Factors for residuals near this output, so that their squares follow the likelihood."""
+        return 1.0
+
     @abstractmethod
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Codes from 0 for the kinds of row that every fold and sample should have."""

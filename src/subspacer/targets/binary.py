@@ -40,6 +40,9 @@ class Binary(Classes):
     def residuals(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
         return super().residuals(outputs, y)[..., 1:]  # The other column only mirrors this one.
 
+    def error_weights(self, usual: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(super().error_weights(usual), axis=1, keepdims=True)
+
     def most_folds(self, y: np.ndarray) -> int:
         return int(np.bincount(y).min())
 

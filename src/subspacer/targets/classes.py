@@ -25,6 +25,7 @@ from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 SATURATED = 1e-9  # Below this probability, its logarithm has lost its last digits.
 FEW_ROWS, NEAR_IN_RANK = 5, 0.97
+LEAST_WEIGHED = 0.005
 MOST_GUESSED, CURVE_POINTS = 10, 200
 
 
@@ -39,6 +40,10 @@ class Classes(Target):
 
     def ideal(self, y: np.ndarray) -> np.ndarray:
         return np.eye(self.width)[y]
+
+    def error_weights(self, usual: np.ndarray) -> np.ndarray:
+        """Pearson's: an error in a small probability counts for more."""
+        return (usual + LEAST_WEIGHED) ** -0.5
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y

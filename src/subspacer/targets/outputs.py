@@ -70,9 +70,9 @@ class OutOfFold:
         weights = np.ones(len(self.y)) if self.weights is None else self.weights
         return weights / weights.sum()
 
-    def errors(self) -> np.ndarray:
+    def errors(self, weights: np.ndarray | float = 1.0) -> np.ndarray:
         """One row per member, whose squared length is its Brier score or mean squared error."""
-        errors = self.target.residuals(self.outputs, self.y)
+        errors = self.target.residuals(self.outputs, self.y) * weights
         return (errors * np.sqrt(self.shares)[:, None]).reshape(len(errors), -1)
 
 

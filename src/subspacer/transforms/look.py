@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import skew
 
+from subspacer.matrices import dense, extremes
+
 SEEN_ROWS, SEEN_COLUMNS = 300, 600
 MANY_LEVELS = 100  # Beyond this, dummies for the commonest levels may miss most of a column.
 MANY_COLUMNS, FEWEST_WAVELENGTHS = 50, 30
@@ -36,20 +38,22 @@ class Look:
 
 def look_at(values: np.ndarray, numeric: np.ndarray, levels: list[int]) -> Look:
     """`numeric` are positions in `values`, in the file's order. `levels` counts each category's."""
-    sizes = len(values), len(numeric), len(levels), max(levels, default=0)
+    sizes = values.shape[0], len(numeric), len(levels), max(levels, default=0)
     if not len(numeric):
         return Look(*sizes)
-    rows = np.arange(0, len(values), max(1, len(values) // SEEN_ROWS))
+    rows = np.arange(0, sizes[0], max(1, sizes[0] // SEEN_ROWS))
     places = np.arange(0, len(numeric), max(1, len(numeric) // SEEN_COLUMNS))
     some, following = (
-        np.nan_to_num(values[np.ix_(rows, numeric[np.minimum(places + step, len(numeric) - 1)])])
+        np.nan_to_num(
+            dense(values[np.ix_(rows, numeric[(places + step).clip(0, len(numeric) - 1)])])
+        )
         for step in (0, 1)
     )
     varied = some[:, (some != some[0]).any(axis=0)]
     tailed = (skew(varied / abs(varied).max(axis=0)) > 1.5) & (varied.min(axis=0) >= 0)
     # The transforms of counts refuse a negative value anywhere, so all columns are checked.
     counts = len(numeric) >= MANY_COLUMNS and (some == 0).mean() > 0.2 and some.min() >= 0
-    counts = counts and np.fmin.reduce(values)[numeric].min() >= 0
+    counts = counts and extremes(values)[0][numeric].min() >= 0
     smooth = (
         len(numeric) >= FEWEST_WAVELENGTHS and (_correlations(some, following) > 0.9).mean() > 0.8
     )

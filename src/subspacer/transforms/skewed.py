@@ -1,22 +1,26 @@
 """Transforms for skewed columns."""
 
+import operator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from subspacer import stock
 from subspacer.catalogue import TwoOrMore
+from subspacer.matrices import extremes, smallest_positive
 from subspacer.sample import Sample
-from subspacer.stock.functions import combine, compose, constant, identity
+from subspacer.stock.arrays import log1p, sign, times
+from subspacer.stock.functions import combine, compose, constant
 from subspacer.transforms import TRANSFORMS
 
 BELOW_SMALLEST = 1000
 
 
-@TRANSFORMS.add(suits=lambda look: look.skewed and not look.spectra)
+@TRANSFORMS.add(takes_sparse=True, suits=lambda look: look.skewed and not look.spectra)
 def log(sample: Sample) -> Any:
     """`log(1 + x / unit)`, mirrored for negative values.
 
@@ -24,14 +28,15 @@ def log(sample: Sample) -> Any:
     far below that where all are positive, which gives the plain logarithm, and the mean size
     where some are negative.
     """
-    size = compose(np.abs, partial(np.multiply, 1 / log_units(sample.X)), np.log1p)
-    return stock.call(combine(np.copysign, size, identity))
+    size = compose(abs, times(1 / log_units(sample.X)), log1p)
+    return stock.call(combine(operator.mul, size, sign))
 
 
 def log_units(X: np.ndarray) -> np.ndarray:
-    lowest, smallest = np.fmin.reduce(X), np.fmin.reduce(np.where(X > 0, X, np.nan))
+    lowest, smallest = extremes(X)[0], smallest_positive(X)
     unit = np.where(lowest > 0, smallest / BELOW_SMALLEST, smallest)
-    unit[lowest < 0] = np.nanmean(abs(X[:, lowest < 0]), axis=0)
+    sizes = abs(X[:, lowest < 0])
+    unit[lowest < 0] = sizes.mean(axis=0) if sparse.issparse(X) else np.nanmean(sizes, axis=0)
     return np.nan_to_num(unit, nan=1.0)
 
 

@@ -45,19 +45,29 @@ def msc(sample: Sample) -> Any:
 
 @TRANSFORMS.add(
     **_TRAITS,
-    ladders={"derivative": (1, 2), "window": (5, 7, 11, 15, 21, 31, 45), "snv": (False, True)},
+    ladders={
+        "derivative": (1, 2),
+        "window": (5, 7, 11, 15, 21, 31, 45),
+        "snv": (False, True),
+        "snv_after": (False, True),
+    },
 )
 def savgol(
     sample: Sample,
     derivative: Annotated[int, Field(ge=0, le=2)] = 1,
     window: Annotated[int, Field(ge=3, le=1001)] = 11,
     snv: bool = False,
+    snv_after: bool = False,
 ) -> Any:
-    """A Savitzky-Golay filter of degree 2 along each row, optionally after `snv`."""
+    """A Savitzky-Golay filter of degree 2 along each row, optionally after `snv`.
+
+    `snv_after` suits a strong background, such as fluorescence, which would set the row's spread.
+    """
     from scipy.signal import savgol_filter
 
     window = min(window | 1, (sample.X.shape[1] - 1) | 1)
     options = {"window_length": window, "polyorder": min(2, window - 1), "deriv": derivative}
     # A flat row has no spread to divide by, and the filter refuses what is not finite.
-    before: list[Function] = [_snv, np.nan_to_num] if snv else []
-    return stock.call(compose(_filled(sample), *before, partial(savgol_filter, **options)))
+    normalise: list[Function] = [_snv, np.nan_to_num]
+    steps = normalise * snv + [compose(partial(savgol_filter, **options))] + normalise * snv_after
+    return stock.call(compose(_filled(sample), *steps))

@@ -9,7 +9,7 @@ from subspacer.sample import Sample
 from subspacer.transforms import TRANSFORMS
 
 
-@TRANSFORMS.add(seconds=lambda size, spec: 0.0, suits=lambda look: True)
+@TRANSFORMS.add(takes_sparse=True, seconds=lambda size, spec: 0.0, suits=lambda look: True)
 def none(sample: Sample) -> Any:
     """The columns as they are."""
     return stock.call(np.asarray)

@@ -46,9 +46,11 @@ def greedy(
 
     Each step adds the member, repeats allowed, that lowers the squared loss most. That loss is
     smoother than AUC or accuracy, so it overfits less, and it needs only the members' Gram matrix.
+    For classes, errors are weighted so that it comes close to log loss.
     """
     random, members = np.random.default_rng(held.seed), len(held.outputs)
-    errors = held.errors().reshape(members, len(held.y), -1)
+    errors = held.errors(held.target.error_weights(held.outputs.mean(axis=0)))
+    errors = errors.reshape(members, len(held.y), -1)
     slices = (errors[:, start::SLICES] for start in range(SLICES))
     grams = np.array([np.tensordot(part, part, ((1, 2), (1, 2))) for part in slices])
 
