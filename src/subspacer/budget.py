@@ -54,6 +54,7 @@ USUAL_TRIAL, TYPICAL_FIT, FIRST_SELECTOR, OTHER_SELECTOR = 0.01, 0.015, 0.2, 0.0
 NOMINAL_CORE_SECONDS = 120.0
 PANEL_SECONDS_PER_TRIAL, LEAST_PANEL_SECONDS = 0.4, 2.0
 COMPARISONS, COMPARISONS_START, NEARLY_FREE = 0.2, 2, 0.08  # The last two count usual trials.
+PROPOSING_SECONDS = 0.015  # What even a trial of cached members costs.
 LONGEST_TRIAL = 0.7  # Of the core seconds that are left.
 RACED_SECONDS = 0.5  # A quicker trial is not worth stopping early.
 MORE_TIME = 1.25  # A later run gathers its evidence anew only with this much more time.
@@ -138,9 +139,11 @@ class Allowance:
     def for_owed_comparison(self) -> float:
         return self.usual / 2
 
-    def for_comparison(self, spent: float, spent_on_others: float) -> float:
+    def credit(self, spent: float, spent_on_others: float) -> float:
         """Comparisons have a head start, and then a share of what the other trials have taken."""
-        credit = COMPARISONS_START * self.usual + COMPARISONS * spent_on_others - spent
+        return COMPARISONS_START * self.usual + COMPARISONS * spent_on_others - spent
+
+    def for_comparison(self, credit: float) -> float:
         return max(min(credit, self.for_local_change), NEARLY_FREE * self.usual)
 
 

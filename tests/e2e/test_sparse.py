@@ -50,14 +50,14 @@ def test_sparse_and_dense_forms_of_a_table_give_one_model(transform, monkeypatch
     names = [f"w{n}" for n in range(X.shape[1])]
 
     def fitted(table):
-        model = SubspaceEnsembleClassifier(
-            k=[5, 300], model=["linear", "lda"], transforms=transform
-        )
+        models = ["linear", "lda", "extra_trees(trees=3)"]
+        model = SubspaceEnsembleClassifier(k=[5, 300], model=models, transforms=transform)
         return model.fit(table, y)
 
     expected = fitted(X.toarray()).predict_proba(X.toarray())
     monkeypatch.setattr(sparse_tables, "MOST_DENSE_CELLS", 0)
     monkeypatch.setattr("subspacer.data.frames.MOST_DENSE_CELLS", 0)
+    X.indices, X.indptr = X.indices.astype("i8"), X.indptr.astype("i8")
     assert fitted(X).predict_proba(X) == pytest.approx(expected)
     named = fitted(frame := pd.DataFrame.sparse.from_spmatrix(X, columns=names))
     assert named.members_[0]["features"][0] in names[:3]

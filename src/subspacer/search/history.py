@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from subspacer.budget import PROPOSING_SECONDS
 from subspacer.catalogue import Size
 from subspacer.design import Design, Member, Spec
 from subspacer.engine.costs import Costs
@@ -100,7 +101,7 @@ class SearchHistory:
 
     def note_asked(self, trial: Trial) -> None:
         self.designs.add(design := trial.design)
-        self.asked.add(trial, self.seconds(trial) + self.scoring_seconds(trial))
+        self.asked.add(trial, self.seconds(trial) + self.scoring_seconds(trial) + PROPOSING_SECONDS)
         for member in design.members:
             if member not in self._asked:
                 self._asked.add(member)

@@ -132,7 +132,7 @@ def _for_columns_of_one_kind(width: int, look: Look) -> Iterator[tuple[Any, ...]
         "random_forest(leaf=1, features=sqrt)",
         "anova",
         every,
-        20,
+        50,
         "share" if look.counts else "none",
     )
     if look.counts:

@@ -49,7 +49,11 @@ class Proposer:
         opening = next(openings, None) or next(
             (t for t in self._slow_openings if self.feasible(t, allowance, most)), None
         )
-        if self._compares(number, opening) and (found := self._comparison(allowance, random)):
+        spent = self.history.asked.seconds["comparison"]
+        credit = allowance.credit(spent, sum(self.history.asked.seconds.values()) - spent)
+        # Even nearly free comparisons add up, and in a short search would crowd the openings out.
+        compares = self._compares(number, opening) and (credit > 0 or not opening)
+        if compares and (found := self._comparison(allowance, credit, random)):
             return found
         return opening or self._affordable(self._candidates(random, from_tpe), allowance, random)
 
@@ -91,10 +95,11 @@ class Proposer:
         ready = self.history.results >= RESULTS_BEFORE_COMPARING or not opening
         return ready and asked.ensembles < ENSEMBLE_SHARE * number
 
-    def _comparison(self, allowance: Allowance, random: np.random.Generator) -> Trial | None:
+    def _comparison(
+        self, allowance: Allowance, credit: float, random: np.random.Generator
+    ) -> Trial | None:
         history, candidates = self.history, Comparisons(self.space, self.history, random)
-        spent = history.asked.seconds["comparison"]
-        credit = allowance.for_comparison(spent, sum(history.asked.seconds.values()) - spent)
+        credit = allowance.for_comparison(credit)
 
         def within(seconds: float, some: Iterable[Params]) -> Iterator[Trial]:
             for trial in (self._trial("comparison", params) for params in some):

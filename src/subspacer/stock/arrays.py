@@ -2,12 +2,12 @@
 
 import operator
 from functools import partial
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 
 import numpy as np
 from scipy import sparse
 
-from subspacer.stock.functions import Function, combine, compose, constant, identity, when
+from subspacer.stock.functions import Function, combine, compose, constant, fork, identity, when
 
 
 def _either(if_sparse: Function, if_dense: Function) -> Function:
@@ -15,8 +15,17 @@ def _either(if_sparse: Function, if_dense: Function) -> Function:
 
 
 to_dense = _either(methodcaller("toarray"), identity)
-# A gap counts as 0, which is the median of a sparse column.
-to_sparse = compose(_either(identity, np.nan_to_num), sparse.csr_array)
+_narrow = (
+    compose(attrgetter(part), methodcaller("astype", "i4")) for part in ("indices", "indptr")
+)
+# A gap counts as 0, which is the median of a sparse column. Forests refuse indices of 64 bits.
+to_sparse = compose(
+    _either(identity, np.nan_to_num),
+    sparse.csr_array,
+    combine(
+        sparse.csr_array, compose(fork(attrgetter("data"), *_narrow), tuple), attrgetter("shape")
+    ),
+)
 # Products of sparse arrays come in a format that cannot be sliced.
 finite = _either(methodcaller("tocsr"), combine(np.where, np.isfinite, identity, constant(np.nan)))
 log1p = _either(methodcaller("log1p"), np.log1p)
