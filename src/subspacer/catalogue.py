@@ -51,7 +51,7 @@ class Method:
         Does the work. Its keyword parameters are the method's options, and their annotations
         say which values are allowed.
     only
-        "classification" or "regression", if it serves just one.
+        The kinds of target that it serves, if not all, with spaces between: "classification".
     package
         The optional package that it needs.
     ladders
@@ -84,8 +84,8 @@ class Method:
 
     def objection(self, target: Target) -> str:
         """Why this method cannot serve the task, or nothing."""
-        if self.only and self.only != target.kind:
-            return f"serves {self.only} only, and this task is {target.kind}"
+        if self.only and target.kind not in self.only.split():
+            return f"serves {' and '.join(self.only.split())} only, and this task is {target.kind}"
         if self.package and find_spec(self.package) is None:
             return (
                 f"needs {self.package}, from Subspacer's `boost` extra: pip install -e '.[boost]'"

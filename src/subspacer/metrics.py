@@ -35,6 +35,9 @@ class Metric:
     function
         A quick form of the scorer. It takes the truth, what the metric reads, and row weights.
         With `two_classes`, the truth and the labels are masks of the positive class.
+    prepare
+        For a costly metric: takes the truth and one column of predictions, and returns the score
+        as a function of row weights. One call then serves many resamples.
     of_counts
         The metric from counts of true and false positives, then false and true negatives.
         Where there is one, the decision threshold is tuned with it.
@@ -53,6 +56,7 @@ class Metric:
     needs_positive: bool = False
     two_classes: bool = False
     function: Callable[[np.ndarray, np.ndarray, Weights], float] | None = None
+    prepare: Callable[[np.ndarray, np.ndarray], Callable[[Weights], float]] | None = None
     of_counts: Callable[..., np.ndarray] | None = None
     scorer: Callable[..., float] | None = None
 

@@ -27,6 +27,8 @@ class Combiner:
     # The slope that calibrates the combined probabilities, then one shift or one for each class.
     calibration: tuple[float, ...] = ()
     threshold: Threshold = None
+    # A function that the target has learned beside those, as its points' x and y.
+    curve: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True)

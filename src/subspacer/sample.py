@@ -42,6 +42,10 @@ class Sample:
         For a selector, the table column behind each column of `X`. Dummies share theirs.
     dependent
         Whether the rows have groups or a time order, so that single rows cannot be left out.
+    outcome
+        The target's own values, where `y` holds only numbers that stand in for them.
+    kept
+        For a model, the columns of `X` that come from those in `keep`.
     shared
         Takes a name and a way to make an array, which it may keep for others on the same rows.
 
@@ -63,6 +67,12 @@ class Sample:
     shared: Shared = field(default=lambda name, make: make())
     sources: np.ndarray | None = None
     dependent: bool = False
+    outcome: np.ndarray | None = None
+    kept: list[int] = field(default_factory=list)
+
+    def at(self, rows: np.ndarray) -> "Sample":
+        weights, outcome = (None if a is None else a[rows] for a in (self.weights, self.outcome))
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, outcome=outcome)
 
     def build(self, model: str | Spec) -> Any:
         """The unfitted estimator for a model's name or spec."""

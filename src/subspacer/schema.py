@@ -205,6 +205,7 @@ class Manifest(_Record):
     target: str
     classes: list[Any]
     positive_class: Any
+    target_options: dict[str, Any] = {}
     threshold: float | list[float] | None
     scoring: str
     search_score: float | None

@@ -178,6 +178,7 @@ class FoldWorker:
             build,
             categories,
             dependent=dependent,
+            outcome=self.table.target.outcome(self.table.y[rows]),
         )
 
     def rank(self, fold: Fold, selector: Spec, columns: np.ndarray) -> Ranking:
@@ -231,6 +232,8 @@ class FoldWorker:
         """The fitted model, and its output for the fold's test rows."""
         encoded, target = self._rows_for(fold, columns, spec), self.table.target
         sample = self.sample(fold.train, encoded.train, encoded.categorical)
+        kept = np.flatnonzero(np.isin(encoded.sources, self.table.keep)) if self.table.keep else ()
+        sample = replace(sample, kept=list(kept))
         spec = Spec("dummy") if sample.has_one_class else spec.without("transform")
         fitted = fitting.fit(self.problem.model(spec), spec, sample, all_rows=not len(fold.test))
         if not len(fold.test):

@@ -39,8 +39,6 @@ def alone(cv: CrossValidator, output: np.ndarray) -> Predictions:
     """
     target = cv.target
     if cv.problem.calibrate and target.metric.reads == "probabilities":
-        held, output = cv.out_of_fold(output[None]), output.copy()
-        for rows, part in zip(cv.combiner_rows, cv.parts, strict=True):
-            if len(rows):
-                output[part] = target.rescale(output[part], target.fit_slopes(held.at(rows))[0])
+        held, pairs = cv.out_of_fold(output[None]), zip(cv.combiner_rows, cv.parts, strict=True)
+        output = np.vstack([target.calibrated_alone(held.at(k), output[part]) for k, part in pairs])
     return Predictions(target.bounded(output))

@@ -183,6 +183,7 @@ class Problem:
             # Squaring would drown the small columns of an unscaled table in rounding error.
             and self.scale(model) in ("standard", "robust")
             and not model.get("whiten")
+            and not (self.table.keep and self.table.target.spares_kept)
             and not TRANSFORMS[transform_of(model).name].joint
             and model.get("alpha") != 0  # With no penalty, even rounding error is fitted.
         )

@@ -2,13 +2,13 @@
 resamples and the baselines alike."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from subspacer.data.folds import Fold, follow_in_time
 from subspacer.data.table import Table
-from subspacer.metrics import dense_ranks
+from subspacer.metrics import Weights, dense_ranks
 from subspacer.targets.outputs import Predictions
 
 
@@ -56,8 +56,10 @@ class Scorer:
                 ranks[part] = dense_ranks(target.ranked(output[part]))
             predicted = Predictions(np.column_stack([ranks, ranks]))
 
+        parts = [self._prepared(predicted, part) for part, _ in self._scored]
+
         def score(counts: np.ndarray | None) -> float:
-            scores = np.array([self._alone(predicted, part, counts) for part, _ in self._scored])
+            scores = np.array([alone(counts) for alone in parts])
             weights = np.array([weight for _, weight in self._scored])[~np.isnan(scores)]
             return (
                 float(scores[~np.isnan(scores)] @ weights / weights.sum())
@@ -70,6 +72,13 @@ class Scorer:
     def by_fold(self, predicted: Predictions) -> np.ndarray:
         """Each fold's own score, as `cross_val_score` gives it."""
         return np.array([self._alone(predicted, part, None) for part in self.parts])
+
+    def _prepared(self, predicted: Predictions, part: slice) -> Callable[[Weights], float]:
+        if not (prepare := self.target.metric.prepare):
+            return partial(self._alone, predicted, part)
+        by_weights = prepare(self.y[part], predicted.output[part, 0])
+        own = np.ones(len(self.y[part])) if self.weights is None else self.weights[part]
+        return lambda counts: by_weights(own if counts is None else own * counts[part])
 
     def _alone(self, predicted: Predictions, part: slice, counts: np.ndarray | None) -> float:
         rows: np.ndarray | slice = part

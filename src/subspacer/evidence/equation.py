@@ -34,9 +34,9 @@ def equations(table: Table, trial: Trial, columns: np.ndarray, model: Any) -> li
     (fitted,) = model["members"].named_estimators_.values()
     sides = target.linear_predictors(target.output_of(fitted, model["encode"].transform(rows)))
     if trial.combiner and trial.combiner.calibration:
-        even = target.finish(np.full((1, target.width), 1 / target.width), trial.combiner)
-        slope, shifts = trial.combiner.calibration[0], target.linear_predictors(even)
-        sides = {left: slope * values + shifts[left] for left, values in sides.items()}
+        even, slope = np.full((1, target.width), 1 / target.width), trial.combiner.calibration[0]
+        before, after = map(target.linear_predictors, (even, target.finish(even, trial.combiner)))
+        sides = {left: slope * (v - before[left]) + after[left] for left, v in sides.items()}
     design, found = np.column_stack([np.ones(len(rows)), *terms.values()]), []
     sizes = abs(design).max(axis=0).clip(1e-300)
     for left, values in sides.items():

@@ -61,7 +61,7 @@ class _Shuffles(Job):
             output = target.ideal(target.read_labels(self.model.predict(flat)))
         else:
             output = target.output_of(self.model, flat)
-        outputs = output.reshape(len(read) + 1, len(rows), target.width)
+        outputs = output.reshape(len(read) + 1, len(rows), -1)
         scores = np.array([target.score(table.y[rows], o, weights) for o in outputs])
         falls[read] = scores[0] - scores[1:]
         return falls

@@ -29,6 +29,10 @@ HEAVY_TAILS = (
 )
 
 
+def baseline_name(table: Table, name: str) -> str:
+    return table.target.baseline_names.get(name, BASELINE_NAMES[name])
+
+
 def shown_score(table: Table, score: float) -> str:
     """Scorers negate a loss, which readers know without the sign."""
     return readable(abs(score) if table.target.metric.is_loss else score, 3)
@@ -72,7 +76,10 @@ def on_baselines(
     elif lead:
         sentences.append(f"{subject} is clearly better than chance ({shown_score(table, chance)}).")
     for name, score in scores.items():
-        plain, lead = f"{BASELINE_NAMES[name]} ({shown_score(table, score)})", comparisons[name]
+        plain, lead = (
+            f"{baseline_name(table, name)} ({shown_score(table, score)})",
+            comparisons[name],
+        )
         if score <= chance:  # Then it is no yardstick.
             sentences += [f"Nothing was found by {plain}."] * (not found_nothing)
         elif lead.high < 0:

@@ -38,7 +38,10 @@ def final_model(problem: Problem, trial: Trial) -> Plan[Pipeline]:
     core = yield from fit_core(problem, trial, whole, columns_of(problem, trial))
     features = [table.columns[column] for column in features_of(problem, trial)]
     reader = stock_reader(features, table.na_values, keeps_sparse=table.is_sparse)
-    return Pipeline([("read", reader), *core.steps])
+    model = Pipeline([("read", reader), *core.steps])
+    predict = stock.calling(Pipeline(model.steps), "predict")
+    vars(model).update(table.target.further_methods(predict, model[-1]))
+    return model
 
 
 def fit_core(

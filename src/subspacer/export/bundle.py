@@ -67,6 +67,7 @@ def make_manifest(
         target=target.name,
         classes=list(target.classes),
         positive_class=target.positive_class,
+        target_options=target.options,
         threshold=list(threshold) if isinstance(threshold, tuple) else threshold,
         scoring=target.metric.name,
         search_score=trial.score,

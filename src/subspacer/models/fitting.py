@@ -45,7 +45,7 @@ def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> 
         sample = replace(sample, X=steps[-1].transform(sample.X))
     if components := spec.get("whiten"):
         steps.append(_whitener(sample, components))
-        sample = replace(sample, X=steps[-1].transform(sample.X), categorical=[])
+        sample = replace(sample, X=steps[-1].transform(sample.X), categorical=[], kept=[])
     copies = [
         (_fit_classes if sample.classes else _fit_values)(model, spec, seeded, all_rows)
         for seeded in (replace(sample, seed=sample.seed + n) for n in range(spec.get("seeds", 1)))
@@ -162,7 +162,7 @@ def _train(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fitted:
         train, check = sample.splits(8)[-1]
         rare = ~np.isin(sample.y[check], sample.y[train]) if sample.classes else check < 0
         train, check = np.append(train, check[rare]), check[~rare]
-        rounds = model.stop_early(estimator, _part(sample, train), _part(sample, check))
+        rounds = model.stop_early(estimator, sample.at(train), sample.at(check))
         if not all_rows:
             return Fitted(estimator, estimator, rounds)
         estimator = build(model, spec.without("rounds").with_defaults(rounds=rounds), sample)
@@ -175,8 +175,3 @@ def _fit_core(model: Model, estimator: Any, sample: Sample) -> None:
         model.fit(estimator, sample)
     else:
         fit_weighted(estimator, sample.X, sample.y, sample.weights)
-
-
-def _part(sample: Sample, rows: np.ndarray) -> Sample:
-    weights = None if sample.weights is None else sample.weights[rows]
-    return replace(sample, X=sample.X[rows], y=sample.y[rows], weights=weights)

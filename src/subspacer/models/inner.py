@@ -67,6 +67,8 @@ def inner_model(model: Model, spec: Spec, sample: Sample) -> Any:
             weights=None if weights is None else np.maximum(weights, FAINT),
             classes=sample.classes and int(y.max()) + 1,
             categorical=sample.categorical if X.shape[1] == sample.X.shape[1] else [],
+            outcome=sample.outcome if np.array_equal(y, sample.y) else None,
+            kept=[],
             splits=sample.splits if len(y) == len(sample.y) else every_nth,
         )
         return fitting.fit(model, spec, part)

@@ -1,6 +1,8 @@
 """Small computations made of stock objects, so that a pickle of them loads without Subspacer."""
 
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter, methodcaller
 from types import MethodType
 from typing import Any
@@ -12,6 +14,8 @@ from sklearn.ensemble import StackingRegressor, VotingClassifier, VotingRegresso
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder
+
+from subspacer.stock.functions import combine, constant
 
 Steps = list[tuple[str, Any]]
 _HOLDERS = (BaseEstimator, MethodType, list, tuple)
@@ -50,6 +54,11 @@ def call(function: Callable[..., Any], **keywords: Any) -> FunctionTransformer:
 
 def method(name: str, /, *arguments: Any, **keywords: Any) -> FunctionTransformer:
     return call(methodcaller(name, *arguments, **keywords))
+
+
+def calling(estimator: Any, name: str) -> Callable[[Any], Any]:
+    """An estimator's method, in a form that a plain pickle can hold."""
+    return combine(operator.call, partial(methodcaller, name), constant(estimator))
 
 
 def take(columns: Any) -> FunctionTransformer:

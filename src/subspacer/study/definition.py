@@ -104,9 +104,8 @@ def make_problem(
     designs = tuple(as_design(fixed, own, naming) for fixed in settings.designs or ())
     if settings.max_features and len(table.keep) > settings.max_features:
         raise UserError("`keep` names more columns than `max_features` allows. Raise it.")
-    table = with_copies_grouped(
-        replace(table, target=table.target.scored_by(settings.scoring).learned_from(table.y))
-    )
+    target = table.target.configured(dict(settings)).scored_by(settings.scoring)
+    table = with_copies_grouped(replace(table, target=target.learned_from(table.y)))
     problem = Problem(table, settings.seed, settings.calibrate, settings.max_features, own, naming)
     for design in designs:
         problem.check(design)

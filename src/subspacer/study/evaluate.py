@@ -28,9 +28,9 @@ from subspacer.settings import Settings
 from subspacer.study import migration
 from subspacer.study.outputs import REPORT, SCORED_ROWS, guarded
 from subspacer.study.outside_baselines import blind_guess, fitted_baselines
-from subspacer.study.predict import AppliedModel, Exported
+from subspacer.study.predict import AppliedModel, Exported, stored_target
 from subspacer.study.training import OutsideTable
-from subspacer.targets import Target, target_for
+from subspacer.targets import Target
 from subspacer.targets.outputs import Predictions
 
 
@@ -74,7 +74,7 @@ def evaluate_model(
     applied, manifest = outside.applied, outside.manifest
     scorer = _scorer(applied, _target(manifest, settings))
     target, rows = scorer.target, scorer.rows
-    predicted = _as_scored(scorer, applied.labels, applied.probabilities)
+    predicted = _as_scored(scorer, *applied.answers)
     scored = evaluation_of(("outside", source), [], scorer, predicted, 0)
     estimate, counts = scored.estimate, scored.counts
     seen = outside.training_rows(scorer)
@@ -129,16 +129,16 @@ def evaluate_model(
 
 
 def _target(manifest: Manifest, settings: Settings) -> Target:
-    scoring, classes = settings.scoring or manifest.scoring, manifest.classes
+    scoring = settings.scoring or manifest.scoring
     if scoring == "custom":
         raise UserError("The study was scored by a function of your own. Name a --scoring.")
-    positive = 1 if manifest.positive_class is None else classes.index(manifest.positive_class)
-    return target_for(manifest.target, classes, positive).scored_by(scoring)
+    return stored_target(manifest).scored_by(scoring)
 
 
 def _scorer(applied: AppliedModel, target: Target) -> Scorer:
     """For the file's rows that have a target."""
-    raw, options = applied.raw, replace(applied.options, task=target.kind)
+    unset = {k: v for k, v in target.reading.items() if getattr(applied.options, k) is None}
+    raw, options = applied.raw, replace(applied.options, task=target.kind, **unset)
     name = raw.find(target.name if options.target is None else options.target, "target")
     truth = read_target(raw, name, options)[1]
     rows = np.flatnonzero(~pd.isna(truth))
@@ -159,7 +159,8 @@ def _as_scored(scorer: Scorer, labels: np.ndarray, chances: np.ndarray | None) -
     """A model's answers for the whole file, as the scorer takes them."""
     target, rows = scorer.target, scorer.rows
     if not target.nominal:
-        output = labels[rows, None]
+        assert chances is not None
+        output = chances[rows]
         # A model that was not made for a metric which needs positive values may predict exactly 0.
         return Predictions(
             target.learned_from(scorer.y).bounded(output)
@@ -197,7 +198,8 @@ def _other_model(
     seen = other.training_rows(scorer)
     notes += _on_overlap(seen, len(scorer.rows), str(path))
     notes += [f"For {path}: {n}" for n in applied.raw.notes if n not in ours.applied.raw.notes]
-    score, lead = scored.against(_as_scored(scorer, applied.labels, applied.probabilities))
+    applied.target = scorer.target  # Its output must have the same columns.
+    score, lead = scored.against(_as_scored(scorer, *applied.answers))
     return OtherModel(model=str(path), score=score, **asdict(lead))
 
 
@@ -207,7 +209,7 @@ def _load_comparable(path: Path, manifest: Manifest) -> Exported:
         return f"{of.target!r} ({classes})"
 
     model, its = migration.load_model(path)
-    if (its.target, its.classes) != (manifest.target, manifest.classes):
+    if (its.target, its.classes, its.task) != (manifest.target, manifest.classes, manifest.task):
         raise UserError(
             f"The two models cannot be compared: the first predicts {task(manifest)}, and {path} "
             f"predicts {task(its)}. Give --against a model of the same target and classes."
@@ -243,6 +245,5 @@ def _on_reading(outside: OutsideTable, rows: int, settings: Settings) -> Iterato
 
 def _beside_truth(applied: AppliedModel, scorer: Scorer) -> pd.DataFrame:
     """`row` counts the table's rows from 1, those with an empty target included."""
-    frame, classes = applied.predictions().iloc[scorer.rows], scorer.target.classes
-    truth = np.array(classes)[scorer.y] if classes else scorer.y
-    return frame.assign(row=scorer.rows + 1, actual=truth)[["row", "actual", *frame]]
+    frame, truth = applied.predictions().iloc[scorer.rows], scorer.target.truth_columns(scorer.y)
+    return frame.assign(row=scorer.rows + 1, **truth)[["row", *truth, *frame]]

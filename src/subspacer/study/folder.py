@@ -127,6 +127,7 @@ class StudyFolder(StudyLocation):
                 "positive": getattr(target, "positive", 1),
                 "scoring": target.metric.name,
                 "reads": target.metric.reads,
+                "options": target.options,
             },
             "target": target.name,
             **{name: getattr(table, name) for name in _LISTS},
@@ -160,7 +161,9 @@ class StudyFolder(StudyLocation):
         facts = self.table_facts()
         own, scorer = self._load_own() if with_own else ({}, None)
         task = facts["task"]
-        target = target_for(facts["target"], task["classes"], task["positive"])
+        target = target_for(
+            facts["target"], task["classes"], task["positive"], task.get("options", {})
+        )
         if task["scoring"] == "custom":
             target = replace(target, chosen_metric=own_metric(task["reads"], scorer))
         else:

@@ -7,10 +7,12 @@ from subspacer.data.table import ROLES
 from subspacer.study.folder import StudyFolder
 from subspacer.study.result import StudyResult
 from subspacer.study.sources import Sources
+from subspacer.targets.base import OWN_SETTINGS
 
 # The defining settings that say how to read and score a table, and not what to search.
 INHERITED = (
     *("positive_class", *ROLES, "drop", "keep", "kinds", "na_values"),
+    *OWN_SETTINGS,
     *("scoring", "calibrate", "max_features", "random_state"),
 )
 
@@ -29,6 +31,7 @@ def inherited_settings(folder: StudyFolder, result: StudyResult) -> dict[str, An
         "target": reading.get("target", table.target.name),
         "task": table.target.kind,
         **{name: definition.settings[name] for name in INHERITED if name in definition.settings},
+        **table.target.reading,
         "folds": definition.folds,
         "repeats": definition.repeats,
     }

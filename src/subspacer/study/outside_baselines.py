@@ -20,15 +20,13 @@ from subspacer.engine.scoring import Scorer
 from subspacer.errors import OutOfTime, UserError, describe, listing
 from subspacer.evidence.baselines import Baseline, baselines_for, tuned_on
 from subspacer.evidence.chance import chance
-from subspacer.evidence.verdict import BASELINE_NAMES
+from subspacer.evidence.verdict import baseline_name
 from subspacer.export.assembly import features_of, final_model
 from subspacer.settings import Settings
 from subspacer.study.definition import worker_count
+from subspacer.study.predict import Answers, answers_of
 from subspacer.study.training import OutsideTable
 from subspacer.targets.outputs import Predictions
-
-# A model's labels for the file's rows, and its probabilities if it has any.
-Answers = tuple[np.ndarray, np.ndarray | None]
 
 
 def blind_guess(outside: OutsideTable, scorer: Scorer) -> Predictions:
@@ -62,7 +60,7 @@ def fitted_baselines(
             reason = describe(handle.error).rstrip(".")
             if isinstance(handle.error, OutOfTime):
                 reason = "there was no time. Give a larger `time_budget`"
-            notes.append(f"No comparison with {BASELINE_NAMES[name]} was made: {reason}.")
+            notes.append(f"No comparison with {baseline_name(table, name)} was made: {reason}.")
         else:
             answers[name] = handle.result()
     return answers, notes
@@ -76,8 +74,7 @@ def _answers(outside: OutsideTable, problem: Problem, baseline: Baseline) -> Pla
     model: Any = yield from final_model(validator.problem, trial)
     values = outside.values[:, np.searchsorted(outside.positions, needed)]
     frame = tidy_frame(values, [outside.columns[n] for n in needed])
-    chances = model.predict_proba(frame) if hasattr(model, "predict_proba") else None
-    return model.predict(frame), chances
+    return answers_of(problem.table.target, model, frame)
 
 
 def _require(outside: OutsideTable, positions: np.ndarray) -> None:

@@ -18,8 +18,25 @@ from subspacer.errors import UserError
 from subspacer.export.checks import checked_values
 from subspacer.schema import Manifest
 from subspacer.study import migration
+from subspacer.targets import Target, target_for
+from subspacer.targets.outputs import Predictions
 
 Exported = tuple[Any, Manifest]
+# A model's predictions for some rows, and its whole output if it has one.
+Answers = tuple[np.ndarray, np.ndarray | None]
+
+
+def answers_of(target: Target, model: Any, frame: pd.DataFrame) -> Answers:
+    if target.nominal and not hasattr(model, "predict_proba"):
+        return model.predict(frame), None
+    output = target.output_of(model, frame)
+    return model.predict(frame) if target.nominal else output[:, 0], output
+
+
+def stored_target(manifest: Manifest) -> Target:
+    classes = manifest.classes
+    positive = 1 if manifest.positive_class is None else classes.index(manifest.positive_class)
+    return target_for(manifest.target, classes, positive, manifest.target_options)
 
 
 def _headings(columns: Sequence[Column]) -> list[str]:
@@ -44,6 +61,7 @@ class AppliedModel:
         self.model, self.manifest = (
             migration.load_model(model) if isinstance(model, Path) else model
         )
+        self.target = stored_target(self.manifest)
         self.id_column, columns = id_column, [Column(**column) for column in self.manifest.columns]
         options = TableOptions.among(settings)
         self.options = replace(options, na_values=[*self.manifest.na_values, *options.na_values])
@@ -85,23 +103,14 @@ class AppliedModel:
             )
 
     @cached_property
-    def labels(self) -> np.ndarray:
-        """Predicting once is enough, unless a threshold decides."""
-        if self.probabilities is None or self.manifest.threshold is not None:
-            return self.model.predict(self._frame)
-        return np.array(self.manifest.classes)[self.probabilities.argmax(axis=1)]
-
-    @cached_property
-    def probabilities(self) -> np.ndarray | None:
-        return (
-            self.model.predict_proba(self._frame) if hasattr(self.model, "predict_proba") else None
-        )
+    def answers(self) -> Answers:
+        return answers_of(self.target, self.model, self._frame)
 
     def predictions(self) -> pd.DataFrame:
         """One row per row read: the id if one was asked for, `prediction`, the probabilities."""
-        frame = pd.DataFrame({"prediction": self.labels})
-        if self.probabilities is not None:
-            frame[[f"probability_{c}" for c in self.manifest.classes]] = self.probabilities
+        labels, output = self.answers
+        columns = {} if output is None else self.target.prediction_columns(Predictions(output))
+        frame = pd.DataFrame(columns | {"prediction": labels})
         if self.id_column is not None:
             name = self.raw.find(self.id_column, "--id")
             frame.insert(

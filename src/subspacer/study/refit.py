@@ -71,6 +71,7 @@ def _by_name(settings: dict[str, Any], old: Table) -> dict[str, Any]:
         "drop": [*set_aside_as("named in `drop`"), *set_aside_as("named in `kinds`")],
         "kinds": kinds,
         "positive_class": None,  # It holds only if the new table has that class.
+        **old.target.reading,
     }
 
 

@@ -1,6 +1,6 @@
 """The kinds of target. All that differs between them is a method of `Target`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from subspacer.targets.base import Target
@@ -11,7 +11,12 @@ from subspacer.targets.regression import Regression
 __all__ = ["Binary", "Multiclass", "Regression", "Target", "target_for"]
 
 
-def target_for(name: str, classes: Sequence[Any] = (), positive: int = 1) -> Target:
+def target_for(
+    name: str,
+    classes: Sequence[Any] = (),
+    positive: int = 1,
+    options: Mapping[str, Any] | None = None,
+) -> Target:
     """The target with these classes in sorted order, or a number if there are none."""
     if not classes:
         return Regression(name)

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -16,6 +16,9 @@ from subspacer.stock import Steps
 from subspacer.targets.measures import DecisionPoint, Statistic
 from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
+OWN_SETTINGS = dict.fromkeys(
+    ("costs", "min_recall", "min_precision", "threshold"), "a target of two classes"
+) | {"horizons": "a survival outcome"}
 Scoring = str | Callable[..., float] | None
 Guess = Callable[[np.ndarray, Weights], np.ndarray]
 
@@ -35,6 +38,15 @@ class Target(ABC):
     default_scoring, smooth_scoring, any_scoring
         Scorers' names: the default, one that is little noisy for tuning a baseline, and one that
         admits every voting.
+    takes
+        The settings that it has a use for, among `OWN_SETTINGS`.
+    spares_kept
+        Whether its linear models leave the `keep` columns unpenalised.
+    ratio_name
+        What the exponentials of a linear panel's coefficients are called, if they are reported.
+        The panel is then always linear.
+    baseline_names
+        Its own words for the baselines.
     classes
         The user's labels in sorted order, if it has any.
     """
@@ -44,10 +56,34 @@ class Target(ABC):
     default_scoring: ClassVar[str]
     smooth_scoring: ClassVar[str]
     any_scoring: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]] = ()
+    spares_kept: ClassVar[bool] = False
+    ratio_name: ClassVar[str] = ""
+    baseline_names: ClassVar[Mapping[str, str]] = {}
 
     name: str = "target"
     chosen_metric: Metric | None = None
     classes: tuple[Any, ...] = ()
+
+    # Its settings
+
+    def configured(self, settings: Mapping[str, Any]) -> Self:
+        for name, needs in OWN_SETTINGS.items():
+            if settings.get(name) is not None and name not in self.takes:
+                raise UserError(
+                    f"`{name}` is for {needs}, which {self.name!r} is not. Leave it out."
+                )
+        return self
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `target_for` needs to make it again beside its classes, as JSON."""
+        return {}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The settings that another file needs, for the same target to be read from it."""
+        return {}
 
     # Its values
 
@@ -83,6 +119,10 @@ class Target(ABC):
     @abstractmethod
     def take(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some rows' values as a method gets them, and the classes that are present in them."""
+
+    def outcome(self, y: np.ndarray) -> np.ndarray | None:
+        """The values themselves, where `take` gives only numbers that stand in for them."""
+        return None
 
     def is_complete(self, y: np.ndarray) -> bool:
         """Whether a model of these rows alone gives a whole output."""
@@ -239,6 +279,10 @@ class Target(ABC):
     def rescale(self, output: np.ndarray, slope: Any, *shifts: float) -> np.ndarray:
         return output
 
+    def calibrated_alone(self, known: OutOfFold, output: np.ndarray) -> np.ndarray:
+        """One member's output as probabilities, by what its `known` rows show."""
+        return self.rescale(output, self.fit_slopes(known)[0]) if len(known.y) else output
+
     def rescale_steps(self, slope: float) -> Steps:
         """From a member's output to an estimator of its calibrated output."""
         return []
@@ -260,6 +304,10 @@ class Target(ABC):
     @abstractmethod
     def final_steps(self, combiner: Combiner) -> Steps:
         """The exported model's steps after `vote`. The last is `predict`."""
+
+    def further_methods(self, predict: Callable[[Any], Any], last: Any) -> dict[str, Any]:
+        """Stock attributes for the exported model, from its `predict` and its last step."""
+        return {}
 
     def decide(self, output: np.ndarray, threshold: Threshold = None) -> np.ndarray:
         """The class code for each row."""
@@ -286,9 +334,9 @@ class Target(ABC):
     def linear_predictors(self, output: np.ndarray) -> dict[str, np.ndarray]:
         """By name, what a linear model's output is linear in. NaN where it is too extreme."""
 
-    def as_written(self, y: np.ndarray) -> np.ndarray:
+    def truth_columns(self, y: np.ndarray) -> dict[str, np.ndarray]:
         """`y` as users write it."""
-        return y
+        return {"actual": y}
 
     def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
         """The columns that `subspacer predict` would write."""

@@ -200,14 +200,14 @@ class Classes(Target):
     def _reference_class(self) -> int:
         return 0
 
-    def as_written(self, y: np.ndarray) -> np.ndarray:
-        return np.array(self.classes)[y]
+    def truth_columns(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        return {"actual": np.array(self.classes)[y]}
 
     def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
         output = predicted.output
         codes = self.decide(output) if predicted.labels is None else predicted.labels
         chances = {f"probability_{c}": output[:, code] for code, c in enumerate(self.classes)}
-        return {"prediction": self.as_written(codes), **chances}
+        return {"prediction": np.array(self.classes)[codes], **chances}
 
     def read_labels(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.classes, values)

@@ -52,7 +52,9 @@ def record(state: RunState, found: Evaluation) -> None:
     with state.optional("No comparison with chance was made"):
         set_against("dummy", chance(scorer, [outer.fold for outer in found.outer]), 1.0)
     for name, results in state.baselines.items():
-        with state.optional(f"No comparison with {verdict.BASELINE_NAMES[name]} was made"):
+        with state.optional(
+            f"No comparison with {verdict.baseline_name(state.table, name)} was made"
+        ):
             set_against(name, found.joined(results), FOR_TWO_MODELS)
     if scorer.target.has_heavy_tails(scorer.y, found.predicted.output):
         findings.notes.append(verdict.HEAVY_TAILS)
@@ -82,7 +84,7 @@ def _as_frame(state: RunState, found: Evaluation) -> pd.DataFrame:
     columns = {
         "row": state.table.origin[scorer.rows] + 1,
         "fold": np.repeat(np.arange(len(folds)) + 1, [len(fold.test) for fold in folds]),
-        "actual": target.as_written(scorer.y),
+        **target.truth_columns(scorer.y),
         **target.prediction_columns(found.predicted),
     }
     if set(found.outer) <= state.panel_results.keys():

@@ -46,6 +46,7 @@ def run(state: RunState) -> None:
         return
     config, runner = state.search.config, state.runner
     models = [parse_spec(model).name for model in config.space.choices["model"]]
+    models = [] if state.table.target.ratio_name else models
     deadline = state.slot_of_the_search(NESTED_PANEL if state.method == "nested" else PANEL)
     seconds = panel_core_seconds(deadline, runner.workers.count, config.n_trials)
     costs = PanelCosts(runner.costs, outer, models)
