@@ -76,7 +76,7 @@ def choose(problem: Problem, space: PanelSpace, rows: np.ndarray) -> Plan[Choice
     for errors in (STANDARD_ERRORS, CLEARLY_BEHIND):
         good = _about_as_good(flat, chance, errors * sampled).reshape(steps.shape)
         recipe, size = np.unravel_index(np.where(good, steps, np.inf).argmin(), good.shape)
-        if sizes[size] <= problem.width / 2:
+        if sizes[size] <= (problem.width + len(problem.table.keep)) / 2:
             break
     best = losses.mean(axis=2).argmin(axis=0)
     by_size = [replace(recipes[place], k=k) for place, k in zip(best, sizes, strict=True)]
@@ -126,7 +126,7 @@ def _with_other_penalties(recipe: Member) -> list[Member]:
 def _losses(
     validator: CrossValidator, recipes: Sequence[Member], sizes: Sequence[int]
 ) -> Plan[np.ndarray]:
-    """Squared errors by recipe, size and row. They are less noisy than most metrics."""
+    """By recipe, size and row."""
     members, target = [replace(r, k=k) for r in recipes for k in sizes], validator.target
     results: dict[Member, MemberResult] = {}
     # Under `max_features`, members with different selectors would have to share the cap.
@@ -136,8 +136,8 @@ def _losses(
         raise FitError("a selector left the panel without columns")
     held = validator.out_of_fold([results[member].output for member in members])
     outputs = [*map(target.rescale, held.outputs, target.fit_slopes(held))]
-    errors = np.square(target.residuals(target.bounded(np.array(outputs)), validator.y))
-    return (errors.sum(axis=2) * held.shares).reshape(len(recipes), len(sizes), -1)
+    errors = target.row_losses(target.bounded(np.array(outputs)), validator.y)
+    return (errors * held.shares).reshape(len(recipes), len(sizes), -1)
 
 
 def _smoothed(losses: np.ndarray) -> np.ndarray:
@@ -150,7 +150,7 @@ def _smoothed(losses: np.ndarray) -> np.ndarray:
 def _chance_loss(validator: CrossValidator) -> float:
     target, held = validator.target, validator.out_of_fold([])
     mean = np.average(target.ideal(validator.y), 0, validator.weights)
-    return float((np.square(target.residuals(mean, validator.y)).sum(axis=1) * held.shares).mean())
+    return float((target.row_losses(mean, validator.y) * held.shares).mean())
 
 
 def _about_as_good(

@@ -108,6 +108,10 @@ class Target(ABC):
     def residuals(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
         return outputs - self.ideal(y)
 
+    def row_losses(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """A smooth loss for each row, which is less noisy than most metrics."""
+        return np.square(self.residuals(outputs, y)).sum(axis=-1)
+
     def error_weights(self, usual: np.ndarray) -> np.ndarray | float:
         """Factors for residuals near this output, so that their squares follow the likelihood."""
         return 1.0
@@ -271,6 +275,10 @@ class Target(ABC):
     def adjusts(self, traits: MemberTraits, calibrate: bool) -> bool:
         """Whether anything is learned from out-of-fold outputs, beside the voting's weights."""
         return False
+
+    def raw_members(self, traits: MemberTraits) -> np.ndarray:
+        """Marks the members that must be calibrated before they can vote."""
+        return traits.margins
 
     def fit_slopes(self, held: OutOfFold) -> np.ndarray:
         """For each member, the slope for `rescale` that calibrates it."""

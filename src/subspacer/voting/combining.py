@@ -35,7 +35,7 @@ def learn(voting: Spec, held: OutOfFold, traits: MemberTraits, calibrate: bool) 
     slopes = np.ones(len(traits.margins))
     if len(held.y) < FEWEST_ROWS:  # The first fold in time has nothing before it.
         return Combiner(voting.get("weights") or tuple(slopes.tolist()))
-    if (raw := traits.margins | (method.calibrates_members and calibrate)).any():
+    if (raw := target.raw_members(traits) | (method.calibrates_members and calibrate)).any():
         slopes[raw] = target.fit_slopes(replace(held, outputs=held.outputs[raw]))
         held = replace(held, outputs=_calibrated(target, held.outputs, slopes))
     combiner = method.function(held, **options)
