@@ -185,3 +185,13 @@ def read(frame, **options):
     frame.to_csv("t.csv", index=False)
     table = table_from("t.csv", target="y", **options)
     return table, check_table(table)
+
+
+def cohort(rows=200, columns=5, seed=0, tied=False):
+    """The hazard rises with x0 and falls with x1. About a third of the rows are censored."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
+    time = 10 * random.exponential(np.exp(-X["x0"] + 0.7 * X["x1"]))
+    left = random.exponential(25, rows)
+    y = pd.DataFrame({"time": np.minimum(time, left), "event": time <= left})
+    return X, y.assign(time=y["time"].round()) if tied else y

@@ -9,16 +9,20 @@ if TYPE_CHECKING:
     from subspacer.estimators import (
         SubspaceEnsembleClassifier,
         SubspaceEnsembleRegressor,
+        SubspaceEnsembleSurvival,
         SubspaceSearchClassifier,
         SubspaceSearchRegressor,
+        SubspaceSearchSurvival,
         SubspaceSelector,
     )
 
 __all__ = [
     "SubspaceEnsembleClassifier",
     "SubspaceEnsembleRegressor",
+    "SubspaceEnsembleSurvival",
     "SubspaceSearchClassifier",
     "SubspaceSearchRegressor",
+    "SubspaceSearchSurvival",
     "SubspaceSelector",
 ]
 

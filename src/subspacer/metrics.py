@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from subspacer import hazards
+
 Weights = np.ndarray | None
 Reads = Literal["labels", "ranks", "probabilities", "values"]
 
@@ -124,6 +126,11 @@ def _r2(y: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
     return 1 - _squared_error(y, predicted, weights) / spread if spread else np.nan
 
 
+def _partial_likelihood(y: np.ndarray, risks: np.ndarray, weights: Weights) -> float:
+    sets = hazards.RiskSets(y, weights)
+    return -sets.loss(risks)[0] / sets.weights.sum()
+
+
 def _loss(name: str, label: str, reads: Reads = "values", **traits: object) -> Metric:
     return Metric(f"neg_{name}", label, reads, -np.inf, 0.0, "pool", False, **traits)  # type: ignore[arg-type]
 
@@ -207,6 +214,16 @@ _KNOWN = [
     _loss("root_mean_squared_log_error", "RMSLE"),
     _loss("mean_poisson_deviance", "Poisson deviance", needs_positive=True),
     _loss("mean_gamma_deviance", "gamma deviance", needs_positive=True),
+    Metric(
+        "concordance",
+        "concordance",
+        "values",
+        folds="apart",
+        function=lambda y, risks, weights: hazards.concordance(y, risks)(weights),
+        prepare=hazards.concordance,
+    ),
+    _loss("integrated_brier_score", "integrated Brier score", "probabilities"),
+    _loss("log_partial_likelihood", "partial likelihood loss", function=_partial_likelihood),
     Metric("r2", "R squared", "values", -np.inf, function=_r2),
     Metric("explained_variance", "explained variance", "values", -np.inf),
     Metric("d2_absolute_error_score", "D squared (absolute error)", "values", -np.inf),

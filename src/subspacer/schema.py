@@ -52,13 +52,15 @@ class Equation:
 class Panel(_Record):
     """`curve` pairs a number of columns with the held-out score of the best model of that size.
 
-    `comparisons` has the panel's lead over each baseline, and over the `winner`.
+    `comparisons` has the panel's lead over each baseline, and over the `winner`. For survival,
+    `hazard_ratios` has the ratio for one unit more of each term in the equation.
     """
 
     features: list[str]
     estimate: Estimate
     design: str
     equations: list[Equation]
+    hazard_ratios: dict[str, float] = {}
     curve: list[tuple[int, float]]
     comparisons: dict[str, Comparison] = {}
     performance: Performance | None = None

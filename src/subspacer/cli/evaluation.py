@@ -41,7 +41,7 @@ def text(found: ExternalValidation) -> str:
     return paragraphs(
         "\n".join(found.verdict),
         _scores(found),
-        grid(["measure", "class", "value", "95% interval"], measures) if measures else "",
+        grid(["measure", "of", "value", "95% interval"], measures) if measures else "",
         f"Shifted columns\n{shifted}" if found.shifted else "",
         "\n".join(found.notes),
     )

@@ -69,6 +69,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 COLUMN_ROLES = (
     "target",
     "task",
+    "event",
     "group",
     "time",
     "weight",

@@ -150,7 +150,9 @@ def predict(
 @click.option("--report", type=FILE, help="Write an HTML report here.")
 @click.option("--predictions", type=FILE, help="Write the rows' truth and predictions here.")
 @click.option("--baselines/--no-baselines", default=True, help="Fit the plain models too.")
-@setting_flags(["target", "scoring", "group", "weight", *READING, "labels", "trust_target"])
+@setting_flags(
+    ["target", "event", "scoring", "group", "weight", *READING, "labels", "trust_target"]
+)
 @setting_flags(["n_jobs", "storage"])
 @click.option("--time-budget", type=float, help="Seconds for fitting the baselines (120).")
 @json_flag

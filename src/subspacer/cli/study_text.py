@@ -71,6 +71,8 @@ def _headline(found: Overview) -> str:
             facts += [("Equation", str(equation)) for equation in panel.equations]
         else:
             facts.append(("Equation", "in the report"))
+        if ratios := [f"{term} {ratio:.4g}" for term, ratio in panel.hazard_ratios.items()]:
+            facts.append(("Hazard ratios", f"{listing(ratios, SHOWN_TERMS)} (for one unit more)"))
     return "\n".join(lines + [f"  {label:<13} {fact}" for label, fact in facts]).rstrip()
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from subspacer.data import limits
+from subspacer.data.events import is_named_like_an_event
 from subspacer.data.identifiers import MOST_DIFFER
 from subspacer.data.leaks import check_leaks
 from subspacer.data.table import Table
@@ -25,6 +26,22 @@ def check_table(table: Table) -> list[str]:
         )
     _refuse_repeated_subjects(table)
     return table.target.check(table.y) + check_leaks(table)
+
+
+def refuse_unnamed_event(table: Table) -> None:
+    """Times that were cut short are no plain numbers, and their flag would be the top feature."""
+    if table.target.kind != "regression" or table.y.min() < 0:
+        return
+    for position, name in enumerate(table.names):
+        if position not in table.keep and is_named_like_an_event(name, table.target.name):
+            values = table.cells(np.arange(len(table.y)), position)
+            if len(np.unique(values[~np.isnan(values)])) == 2:
+                raise UserError(
+                    f"This looks like survival data: {table.target.name!r} may be a time, and "
+                    f"{name!r} may say whether an event was seen. If so, name it in `event` (in "
+                    "Python, use SubspaceSearchSurvival). If not, pass --task regression, or name "
+                    "it in `keep` or `drop`."
+                )
 
 
 def _refuse_repeated_subjects(table: Table) -> None:

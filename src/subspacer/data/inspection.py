@@ -8,7 +8,7 @@ import pandas as pd
 
 from subspacer.data import limits
 from subspacer.data.columns import Column
-from subspacer.data.guards import check_table
+from subspacer.data.guards import check_table, refuse_unnamed_event
 from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.data.table import case_notes, make_table, survey
@@ -44,6 +44,8 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
         columns = [*table.columns, *table.ignored, read_target(raw, target, options)[0]]
         try:
             notes = [*table.notes, *check_table(table)]
+            if options.task is None:
+                refuse_unnamed_event(table)
         except UserError as error:
             notes = [*table.notes, f"A run would stop here. {error}"]
     places = pd.Index(raw.frame.columns).get_indexer([column.name for column in columns])

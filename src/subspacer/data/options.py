@@ -12,6 +12,7 @@ class TableOptions:
     target: str | int | None = None
     task: str | None = None
     positive_class: Any = None
+    event: str | None = None
     group: str | None = None
     time: str | None = None
     weight: str | None = None

@@ -153,13 +153,13 @@ def survey(
     keep = {raw.find(name, "keep") for name in options.keep}
     aside = {raw.find(name, "drop"): "named in `drop`" for name in options.drop}
     aside |= {name: "named in `kinds`" for name, kind in kinds.items() if kind == "ignored"}
-    for role in ROLES:
+    for role in (*ROLES, "event"):
         if (name := getattr(options, role)) is not None:
             aside[raw.find(name, role)] = f"the `{role}` column"
     if clash := (keep & {*aside, target}) or ({target} & set(aside)):
         raise UserError(
             f"Column {clash.pop()!r} has two roles. Name it in only one of `target`, `keep`, "
-            "`drop`, `group`, `time` and `weight`."
+            "`drop`, `event`, `group`, `time` and `weight`."
         )
     names = sorted(set(raw.names.tolist()) - {*aside, target}, key=_natural_order)
     options = replace(options, kinds=kinds)
@@ -188,22 +188,22 @@ def survey(
 @limits.within_memory()
 def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None) -> Table:
     """The target is `given`, or else the column that the options name."""
-    notes = list(raw.notes)
     target = None
     if given is None:
         if options.target is None and "target" not in raw.frame:
             raise UserError(f"Name the column to predict with --target: {listing(raw.frame, 25)}.")
         target = raw.find("target" if options.target is None else options.target, "target")
         given = Labels(*read_target(raw, target, options)[1:])
-    groups, times, weights = roles(raw, options, given)
+    notes, (groups, times, weights) = list(raw.notes), roles(raw, options, given)
     used = ~pd.isna(given.y)
     if not used.all():
         notes.append(f"{(~used).sum():,} rows with an empty target are left out.")
     if weights is not None and (weightless := used & (weights == 0)).any():
         notes.append(f"{weightless.sum():,} rows with weight 0 are left out.")
         used &= ~weightless
+    event = "event" if options.event is None else raw.find(options.event, "event")
     predicted, y = make_target(
-        target or "target", given.y[used], given.kind, options.positive_class
+        target or "target", given.y[used], given.kind, options.positive_class, event
     )
     columns, values, ignored = survey(raw, options, target, used)
     if not columns:

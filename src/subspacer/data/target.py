@@ -8,9 +8,11 @@ import pandas as pd
 from subspacer.data import cells, limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
 from subspacer.data.counts import may_be_count
+from subspacer.data.events import with_events
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
+from subspacer.hazards import had_event
 from subspacer.targets import Target, target_for
 
 MOST_INTEGER_CLASSES = 20
@@ -40,10 +42,14 @@ def read_target(raw: RawTable, name: str, options: TableOptions) -> tuple[Column
     known = values[~np.isnan(values)]
     if column.kind == "date":
         raise UserError(f"The target {name!r} holds dates. Predict a number or a class instead.")
+    if (options.event is not None) != ((task := options.task) == "survival") and task:
+        raise UserError("`task` survival and `event`, the column of events, go together.")
+    if column.kind == "categorical" and (task == "regression" or options.event is not None):
+        text = TextColumn(raw, name, options)
+        column, values = Column(name), text.strict(text.numbers()[0], "numbers")
+    if options.event is not None:
+        return column, with_events(raw, name, values, options), "survival"
     if column.kind == "categorical":
-        if options.task == "regression":
-            text = TextColumn(raw, name, options)
-            return Column(name), text.strict(text.numbers()[0], "numbers"), "regression"
         _refuse_case_twins(column, options)
         truths = {level.lower() for level in column.levels} <= {"true", "false"}
         labels = [level.lower() == "true" if truths else level for level in column.levels]
@@ -97,11 +103,16 @@ def _refuse_missing_code(name: str, known: np.ndarray, options: TableOptions) ->
 
 
 def make_target(
-    name: str, labels: np.ndarray, kind: str, positive_class: Any
+    name: str, labels: np.ndarray, kind: str, positive_class: Any, event: str | None = None
 ) -> tuple[Target, np.ndarray]:
     """The target, still without its metric, and its values as class codes or floats."""
     if not len(labels):
         raise UserError(f"The target {name!r} is empty in every row.")
+    if kind == "survival":
+        if not had_event(labels).any():
+            raise UserError(f"There are no events: every row is censored. Check {event!r}.")
+        value = None if positive_class is None else cells.as_text(positive_class)
+        return target_for(name, options={"event": event, "event_value": value}), labels
     if kind == "regression":
         y = labels.astype(float)
         if np.ptp(y) == 0:

@@ -10,3 +10,5 @@ from subspacer.estimators.ensemble import SubspaceEnsembleRegressor as SubspaceE
 from subspacer.estimators.search import SubspaceSearchClassifier as SubspaceSearchClassifier
 from subspacer.estimators.search import SubspaceSearchRegressor as SubspaceSearchRegressor
 from subspacer.estimators.selector import SubspaceSelector as SubspaceSelector
+from subspacer.estimators.survival import SubspaceEnsembleSurvival as SubspaceEnsembleSurvival
+from subspacer.estimators.survival import SubspaceSearchSurvival as SubspaceSearchSurvival

@@ -1,6 +1,7 @@
 """What the estimators share: reading a table from Python, and predicting with the export."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -36,6 +37,7 @@ from subspacer.study.definition import make_problem
 
 class TableEstimator(BaseEstimator):
     _task: ClassVar[str | None] = None
+    _target_name: ClassVar[str | None] = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -51,16 +53,9 @@ class TableEstimator(BaseEstimator):
         """What a notebook shows once the estimator is fitted."""
         return None
 
-    def _table(self, X: Any, y: Any, groups: Any, weights: Any, settings: Settings) -> Table:
-        if y is None:
-            raise UserError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        raw, name = from_python(X), getattr(y, "name", None)
+    def _labels(self, y: Any) -> tuple[np.ndarray, str]:
+        """The target's values, and its kind."""
         y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
-        if weights is not None:
-            weights = column_or_1d(weights, dtype=float, input_name="sample_weight")
-        check_consistent_length(raw.frame, y, groups, weights)
         known = y[~pd.isna(y)]
         if not len(known) or known.dtype.kind in "fc":
             check_array(known if len(known) else y, ensure_2d=False, input_name="y")
@@ -68,6 +63,18 @@ class TableEstimator(BaseEstimator):
         kind = self._task or inferred_task(known)
         if kind == "classification":
             check_classification_targets(known)
+        return y, kind
+
+    def _table(self, X: Any, y: Any, groups: Any, weights: Any, settings: Settings) -> Table:
+        if y is None:
+            raise UserError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        raw, name = from_python(X), getattr(y, "name", self._target_name)
+        y, kind = self._labels(y)
+        if weights is not None:
+            weights = column_or_1d(weights, dtype=float, input_name="sample_weight")
+        check_consistent_length(raw.frame, y, groups, weights)
         self.n_features_in_ = len(raw.names)
         self._layout = Layout.of(X, raw)
         self.__dict__.pop("feature_names_in_", None)
@@ -92,7 +99,7 @@ class Predictor(TableEstimator):
         self.members_ = [member.model_dump() for member in describe_members(problem, trial)]
         self.features_ = [column.name for column in self._columns]
 
-    def _call(self, method: str, X: Any) -> np.ndarray:
+    def _answer(self, ask: Callable[..., Any], X: Any, *arguments: Any) -> Any:
         """The exported model reads and predicts. Only the checks before it are our own."""
         check_is_fitted(self, "members_")
         if self._layout.by_position(X):
@@ -102,10 +109,10 @@ class Predictor(TableEstimator):
         for note in notes_on(raw, self._columns, self._options, self._ranges):
             warnings.warn(note, stacklevel=3)
         with stock.settings():
-            return getattr(self._model, method)(X)
+            return ask(self._model, X, *arguments)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict labels or values.
+        """Predict labels, values or risks.
 
         Parameters
         ----------
@@ -116,7 +123,7 @@ class Predictor(TableEstimator):
         -------
         ndarray of shape (rows,)
         """
-        return self._call("predict", X)
+        return self._answer(lambda model, X: model.predict(X), X)
 
 
 class Classifier(ClassifierMixin, Predictor):
@@ -144,7 +151,7 @@ class Classifier(ClassifierMixin, Predictor):
         ndarray of shape (rows, classes)
             One column per entry of `classes_`.
         """
-        return self._call("predict_proba", X)
+        return self._answer(lambda model, X: model.predict_proba(X), X)
 
 
 class Regressor(RegressorMixin, Predictor):

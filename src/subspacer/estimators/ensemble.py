@@ -10,7 +10,7 @@ from subspacer.study.fixed import fit_design
 from subspacer.study.parameters import plain_parameters
 
 
-class _Ensemble(Predictor):
+class Ensemble(Predictor):
     def __init__(
         self,
         selectors: Any = "anova",
@@ -69,7 +69,7 @@ class _Ensemble(Predictor):
         return ensemble_html(type(self).__name__, self.members_, self.features_, self._voting)
 
 
-_PARAMETERS_AND_ATTRIBUTES = """
+PARAMETERS_AND_ATTRIBUTES = """
     Parameters
     ----------
     selectors : name, score function, estimator, or a list of them
@@ -97,9 +97,9 @@ _PARAMETERS_AND_ATTRIBUTES = """
 """
 
 
-class SubspaceEnsembleClassifier(Classifier, _Ensemble):
+class SubspaceEnsembleClassifier(Classifier, Ensemble):
     __doc__ = f"""A classifier with one member for each transform, selector, k and model.
-    {_PARAMETERS_AND_ATTRIBUTES}
+    {PARAMETERS_AND_ATTRIBUTES}
     Examples
     --------
     >>> from sklearn.datasets import load_wine
@@ -110,9 +110,9 @@ class SubspaceEnsembleClassifier(Classifier, _Ensemble):
     """
 
 
-class SubspaceEnsembleRegressor(Regressor, _Ensemble):
+class SubspaceEnsembleRegressor(Regressor, Ensemble):
     __doc__ = f"""A regressor with one member for each transform, selector, k and model.
-    {_PARAMETERS_AND_ATTRIBUTES}
+    {PARAMETERS_AND_ATTRIBUTES}
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

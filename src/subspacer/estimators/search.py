@@ -22,7 +22,7 @@ _SEARCH_DEFAULTS = {"cv": None, "verbose": None} | {
 _URLS = ("storage", "tracking_uri", "scheduler")
 
 
-class _Search(Predictor):
+class Search(Predictor):
     def __init__(self, **settings: Any) -> None:
         if unknown := settings.keys() - _SEARCH_DEFAULTS.keys():
             make_settings(dict.fromkeys(unknown - set(FOR_FILES)))
@@ -95,7 +95,7 @@ class _Search(Predictor):
         return search_html(type(self).__name__, Summary.model_validate(self.summary_))
 
 
-_PARAMETERS_AND_ATTRIBUTES = """
+PARAMETERS_AND_ATTRIBUTES = """
     Parameters
     ----------
     cv : splitter or iterable of (train, test), optional
@@ -140,9 +140,9 @@ _PARAMETERS_AND_ATTRIBUTES = """
 """
 
 
-class SubspaceSearchClassifier(Classifier, _Search):
+class SubspaceSearchClassifier(Classifier, Search):
     __doc__ = f"""Search for the best subspace ensemble for classes.
-    {_PARAMETERS_AND_ATTRIBUTES}
+    {PARAMETERS_AND_ATTRIBUTES}
     Examples
     --------
     >>> from sklearn.datasets import load_breast_cancer
@@ -153,9 +153,9 @@ class SubspaceSearchClassifier(Classifier, _Search):
     """
 
 
-class SubspaceSearchRegressor(Regressor, _Search):
+class SubspaceSearchRegressor(Regressor, Search):
     __doc__ = f"""Search for the best subspace ensemble for numbers.
-    {_PARAMETERS_AND_ATTRIBUTES}
+    {PARAMETERS_AND_ATTRIBUTES}
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

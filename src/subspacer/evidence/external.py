@@ -28,6 +28,7 @@ class ExternalValidation(BaseModel):
     model: str
     data: str
     study: str
+    task: str
     target: str
     positive_class: Any
     scoring: str

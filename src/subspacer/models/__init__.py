@@ -82,7 +82,7 @@ def own_model(given: Any) -> Model:
     return Model(
         function=lambda sample: seeded_clone(given, sample.seed),
         scale="none",
-        only="classification" if is_classifier(given) else "regression",
+        only="classification" if is_classifier(given) else "regression survival",
         margins=not hasattr(given, "predict_proba"),
         raw_target=True,
         holds_rows=not _known_to_keep_no_rows(given),

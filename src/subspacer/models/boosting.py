@@ -33,7 +33,7 @@ def _rounds(rounds: int | str, rows: int, learning_rate: float) -> int:
     return _most_rounds(learning_rate) if rows >= EARLY_STOPPING_ROWS else round(6 / learning_rate)
 
 
-def _patience(learning_rate: float) -> int:
+def patience(learning_rate: float) -> int:
     return round(10 + 1.5 / learning_rate)
 
 
@@ -54,7 +54,7 @@ def _stop_lightgbm(model: Any, train: Sample, check: Sample) -> int:
         eval_X=check.X,
         eval_y=check.y,
         eval_sample_weight=[check.weights],
-        callbacks=[early_stopping(_patience(model.learning_rate), verbose=False)],
+        callbacks=[early_stopping(patience(model.learning_rate), verbose=False)],
     )
     return model.best_iteration_
 
@@ -148,7 +148,7 @@ def linear_trees(
 
 
 def _stop_xgboost(model: Any, train: Sample, check: Sample) -> int:
-    model.set_params(early_stopping_rounds=_patience(model.learning_rate))
+    model.set_params(early_stopping_rounds=patience(model.learning_rate))
     model.fit(
         train.X,
         train.y,
@@ -197,8 +197,8 @@ def _stop_catboost(model: Any, train: Sample, check: Sample) -> int:
         return Pool(X, part.y, weight=part.weights, cat_features=train.categorical or None)
 
     booster = model[-1] if train.categorical else model
-    patience = _patience(booster.get_params()["learning_rate"])
-    booster.fit(pool(train), eval_set=pool(check), early_stopping_rounds=patience)
+    rounds = patience(booster.get_params()["learning_rate"])
+    booster.fit(pool(train), eval_set=pool(check), early_stopping_rounds=rounds)
     return booster.tree_count_
 
 

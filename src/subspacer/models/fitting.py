@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from subspacer import stock
 from subspacer.design import Spec
 from subspacer.matrices import moments
-from subspacer.models import MODELS, Model
+from subspacer.models import MODELS, Model, survival
 from subspacer.models.boosting import EARLY_STOPPING_ROWS
 from subspacer.sample import Sample, fit_weighted
 from subspacer.units import shift_and_scale
@@ -39,7 +39,7 @@ def build(model: Model, spec: Spec, sample: Sample) -> Any:
 
 def fit(model: Model, spec: Spec, sample: Sample, *, all_rows: bool = False) -> Fitted:
     """`all_rows` refits a model that stopped early, so that no row is left out of it."""
-    steps = []
+    steps, model = [], model if sample.outcome is None else survival.for_survival(model, spec)
     if (share := _shared_spread(model, spec, sample)) is not None:
         steps.append(_scaler(sample.X, share))
         sample = replace(sample, X=steps[-1].transform(sample.X))
@@ -66,6 +66,8 @@ def does_more_than_build(model: Model, spec: Spec, sample: Sample) -> bool:
         or sample.categorical
         or spec.get("scale") in SHARED_SPREAD
     ):
+        return True
+    if sample.outcome is not None and survival.has_own_form(spec):
         return True
     if sample.classes:
         return model.margins or model.regresses or spec.get("loss") == "squared"
@@ -133,6 +135,9 @@ def _fit_values(model: Model, spec: Spec, sample: Sample, all_rows: bool) -> Fit
     y = np.log(sample.y) if logged else sample.y
     shift, scale = _target_units(model, y)
     fitted = _train(model, spec, replace(sample, y=(y - shift) / scale), all_rows)
+    if sample.outcome is not None and spec.name == "lightgbm":
+        # Cox's likelihood leaves the level of the risks open, and all folds must share one.
+        shift, scale = -fitted.core.predict(sample.X[:: len(y) // 500 + 1]).mean(), 1.0
     if not logged and (shift, scale) == (0, 1):
         return fitted
     steps = [stock.linear_head([[scale]], [shift])]

@@ -11,7 +11,7 @@ from subspacer.files import write_text
 from subspacer.records import Trial
 from subspacer.report import feature_tables, folds, trial_tables
 from subspacer.report.effects import effect_figures
-from subspacer.report.panel import panel_figures
+from subspacer.report.panel import hazard_ratio_table, panel_figures
 from subspacer.report.performance import net_benefit_figures, performance_table
 from subspacer.report.predictions import prediction_figures
 from subspacer.report.scores import Scale
@@ -58,6 +58,7 @@ def write_report(
         "panel": panel
         and panel.performance
         and performance_table(panel.performance, "panel-performance"),
+        "hazard_ratios": panel and hazard_ratio_table(panel),
         "fixed": trial_tables.fixed_design_table(summary.fixed_designs, scale),
         "signature": feature_tables.signature_table(summary.signature),
         "features": feature_tables.feature_table(summary, scale),

@@ -13,7 +13,19 @@ from subspacer.report.figures import (
 )
 from subspacer.report.performance import net_benefit_figures
 from subspacer.report.scores import Scale
-from subspacer.schema import Summary
+from subspacer.report.tables import Cell, Column, Table, number
+from subspacer.schema import Panel, Summary
+
+
+def hazard_ratio_table(panel: Panel) -> Table:
+    meaning = (
+        "The factor on the hazard for one unit more, with the other terms held fixed. Above 1 the "
+        "event comes sooner. The ratios are shrunk towards 1, and have no intervals, since the "
+        "same rows chose the columns."
+    )
+    columns = [Column("Term", kind="name"), Column("Hazard ratio", meaning, "number")]
+    rows = [[Cell(term), number(ratio)] for term, ratio in panel.hazard_ratios.items()]
+    return Table("hazard-ratios", "terms", columns, rows)
 
 
 def panel_figures(summary: Summary) -> list[Figure]:

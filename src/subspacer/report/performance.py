@@ -20,6 +20,10 @@ MEASURE_NAMES = {
         "How often it is right when it predicts the other class.",
     ),
     "brier_score": ("Brier score", "The mean squared error of the probabilities. 0 is perfect."),
+    "integrated_brier_score": (
+        "Integrated Brier score",
+        "The Brier score, averaged over the middle 80% of the event times.",
+    ),
     "calibration_slope": (
         "Calibration slope",
         "1 is ideal. Below 1 the predictions are too extreme; above 1, too cautious.",
@@ -82,9 +86,10 @@ def _on_calibration(found: Performance) -> Iterator[str]:
 
 
 def performance_table(found: Performance, name: str = "performance") -> Table:
+    timed = any(measure.name == "integrated_brier_score" for measure in found.measures)
     columns = [
         Column("Measure"),
-        Column("Class", kind="name"),
+        Column("Time" if timed else "Class", kind="name"),
         Column("Value", kind="number"),
         Column("95% interval", kind="number"),
     ]

@@ -29,6 +29,8 @@ def prediction_figures(plots: Mapping[str, Any]) -> Iterator[Figure]:
         yield from _on_values(plots["predicted"], plots["actual"])
     if curves := plots.get("curves"):
         yield from _on_probabilities(curves)
+    if "risk_groups" in plots:
+        yield from _on_survival(plots["time"], plots["risk_groups"], plots["horizons"])
     if classes := plots.get("classes"):
         yield _confusion(classes, plots["confusion"])
 
@@ -74,6 +76,35 @@ def _on_probabilities(curves: Sequence[Mapping[str, Any]]) -> Iterator[Figure]:
         "Probabilities that mean what they say lie on the line.",
         [*calibrations, diagonal],
         axes("predicted probability", "observed share"),
+    )
+
+
+def _on_survival(
+    time: str, groups: Sequence[Mapping[str, Any]], horizons: Sequence[Mapping[str, Any]]
+) -> Iterator[Figure]:
+    whole = {"range": [-0.02, 1.02]}
+    yield Figure(
+        "Survival by predicted risk",
+        "Kaplan-Meier curves of rows that were held out when their risk was predicted. The further "
+        "apart the curves are, the better the model tells the rows apart.",
+        [
+            line_trace(group["times"], group["survival"], group["label"], colour, shape="hv")
+            for group, colour in zip(groups, (BLUE, GREY, PALETTE[1]), strict=False)
+        ],
+        axes(time, "share without the event", yaxis=whole),
+    )
+    points = [
+        dot_trace(
+            at["predicted"], at["observed"], f"at {at['time']:g}", colour, mode="lines+markers"
+        )
+        for at, colour in zip(horizons, cycle(PALETTE))
+    ]
+    yield Figure(
+        "Calibration at the horizons",
+        "Each point is a group of rows with like predictions. Probabilities that mean what they "
+        "say lie on the line.",
+        [*points, _guide([0, 1], [0, 1])],
+        axes("predicted survival", "observed survival (Kaplan-Meier)", whole, whole),
     )
 
 

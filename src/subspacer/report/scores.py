@@ -21,6 +21,9 @@ _MEANINGS = {
     "MSE": "the mean squared error",
     "MAE": "the mean absolute error, in the target's units",
     "MAPE": "the mean absolute error as a share of the actual value",
+    "concordance": "the chance that of two rows, the one with the earlier event has the higher "
+    "risk (0.5 is guessing)",
+    "integrated Brier score": "the mean squared error of the survival probabilities over time",
     "R squared": "the share of the target's variance that the predictions explain",
 }
 

@@ -112,7 +112,7 @@ def _ladders(problem: Problem, settings: Settings, method: Method, spec: Spec) -
         unit = table.target.unit(table.y)
         scaled = [float(f"{alpha * unit:.2g}") for alpha in ladders["alpha"]]
         ladders["alpha"] = _between(settings.lasso_alpha) or scaled
-    if spec.name == "linear" and problem.width > ladders["alpha"][-1]:
+    if spec.name == "linear" and problem.width > ladders["alpha"][-1] / 10:
         ladders["alpha"] = log_ladder(-3, 6)
     if spec.name in ("svc", "l1_svc"):
         ladders["C"] = _between(settings.svc_c) or ladders["C"]

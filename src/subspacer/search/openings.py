@@ -158,6 +158,32 @@ def _for_sparse_columns(rows: int, width: int, look: Look) -> Iterator[tuple[Any
     yield trees, "anova", (min(width, 2048),) * 2, 20
 
 
+def _for_survival(rows: int, width: int, wide: bool) -> Iterator[tuple[Any, ...]]:
+    """Times to an event are noisy, so these are more cautious than the usual ones."""
+    every, leaf = (width, width), int(np.clip(rows**0.5 / 2, 3, 30))
+    yield f"random_forest(leaf={leaf}, features=sqrt)", "anova", every, 60
+    if wide:
+        for share in (0.3, 3):
+            yield f"linear(alpha={share * width})", "anova", every, 30
+        yield f"linear(alpha={width}, scale=mixed)", "anova", every, 20
+        yield "linear(alpha=320)", "anova", (32, 512), 15
+        yield "cox(alpha=1, l1_ratio=0.1)", "anova", every, 30
+        yield "kernel_ridge(alpha=1, gamma=0.5)", "anova", every, 15
+        yield "extra_trees(leaf=3, features=sqrt)", "anova", every, 40
+        return
+    rounds = ", rounds=200" * (rows < 2500)
+    yield f"extra_trees(leaf={leaf}, features=0.5)", "anova", every, 30
+    yield "linear(alpha=32)", "anova", every, 30, "splines"
+    yield (
+        f"lightgbm(learning_rate=0.03, leaves=4, features=0.3, leaf=20{rounds})",
+        "anova",
+        every,
+        30,
+    )
+    yield f"lightgbm(leaves=8, features=0.5, leaf=20, randomised=true{rounds})", "anova", every, 30
+    yield "kernel_ridge(alpha=3.2, gamma=0.5, scale=robust)", "anova", every, 10
+
+
 def _sparse_forests(width: int) -> Iterator[tuple[Any, ...]]:
     yield "random_forest(leaf=1, features=sqrt)", "anova", (min(width, 4096),) * 2, 30
     yield "extra_trees(leaf=1, features=sqrt)", "anova", (min(width, 1024),) * 2, 10
@@ -240,6 +266,9 @@ def openings(problem: Problem, train: np.ndarray) -> Iterator[Opening]:
     if problem.table.is_sparse:
         yield from starmap(Opening, _for_sparse_columns(rows, width, look))
         return
+    if problem.table.target.kind == "survival":
+        for opening in starmap(Opening, _for_survival(rows, width, wide)):
+            yield _with_levels_encoded(opening, look)
     if look.spectra and not problem.capped:
         yield from starmap(Opening, _for_spectra(width))
         if rows < MANY_SPECTRA and not look.categories:

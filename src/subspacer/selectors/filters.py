@@ -32,7 +32,7 @@ def explained_share(sample: Sample) -> np.ndarray:
     return len(shares) / (shares @ membership) @ covariances(sample.X, membership, shares) ** 2
 
 
-def _significant(p: np.ndarray, rule: str, alpha: float, percentile: float) -> np.ndarray:
+def significant(p: np.ndarray, rule: str, alpha: float, percentile: float) -> np.ndarray:
     ordered = np.sort(p)
     match rule:
         case "fpr":
@@ -54,7 +54,7 @@ def anova(
     between = max(sample.classes - 1, 1)
     within = max(len(sample.y) - between - 1, 1)
     f = share / (1 - share) * within / between
-    return Scores(f, _significant(special.fdtrc(between, within, f), rule, alpha, percentile))
+    return Scores(f, significant(special.fdtrc(between, within, f), rule, alpha, percentile))
 
 
 @SELECTORS.add(only="classification")
@@ -68,7 +68,7 @@ def chi2(
     expected = np.outer(membership.mean(axis=1), observed.sum(axis=0))
     statistic = ((observed - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=0)
     p = special.chdtrc(sample.classes - 1, statistic)
-    return Scores(statistic, _significant(p, rule, alpha, percentile))
+    return Scores(statistic, significant(p, rule, alpha, percentile))
 
 
 @SELECTORS.add(takes_sparse=True)

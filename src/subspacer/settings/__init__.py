@@ -33,7 +33,7 @@ PER_RUN = (
 # These say how a file is read, and mean nothing to an estimator, which is handed its table.
 FOR_FILES = (
     *("data", "target", "task", "labels", "encoding", "separator", "header", "skip_lines"),
-    *("sheet", "trust_target"),
+    *("sheet", "trust_target", "event"),
 )
 
 
@@ -136,9 +136,19 @@ class Settings(BaseModel):
     name: str | None = _setting(
         "The study. Running it again resumes it.", min_length=1, max_length=200
     )
-    task: Literal["classification", "regression"] | None = _setting("Inferred if left out.")
+    task: Literal["classification", "regression", "survival"] | None = _setting(
+        "Inferred if left out."
+    )
     scoring: Method = _setting("A scikit-learn scorer name. Greater is better.")
-    positive_class: Any = _setting("The class that binary metrics and the threshold are about.")
+    positive_class: Any = _setting(
+        "The class that binary metrics and the threshold are about, or the value of an `event`."
+    )
+    event: str | None = _setting(
+        "The column that says whether the event was seen. `target` is then its time."
+    )
+    horizons: Annotated[tuple[PositiveFloat, ...], Listed] | None = _setting(
+        "The times at which survival is reported, at most 100.", min_length=1, max_length=100
+    )
 
     time_budget: PositiveFloat | None = _setting(
         "Seconds for this run, all included (60 if no n_trials). At most 1e12.", le=1e12

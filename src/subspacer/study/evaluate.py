@@ -94,6 +94,7 @@ def evaluate_model(
         model=str(path),
         data=source,
         study=manifest.study,
+        task=manifest.task,
         target=manifest.target,
         positive_class=manifest.positive_class,
         scoring=target.metric.name,

@@ -82,7 +82,7 @@ def _header(path: Path) -> list[str]:
 
 
 def _is_scored_rows(path: Path) -> bool:
-    layout = r"row\0actual\0prediction(\0probability_[^\0]*)*"
+    layout = r"row\0actual(\0event)?\0prediction(\0(probability|survival)_[^\0]*)*"
     return bool(re.fullmatch(layout, "\0".join(_header(path))))
 
 

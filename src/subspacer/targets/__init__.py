@@ -7,8 +7,9 @@ from subspacer.targets.base import Target
 from subspacer.targets.binary import Binary
 from subspacer.targets.multiclass import Multiclass
 from subspacer.targets.regression import Regression
+from subspacer.targets.survival import Survival
 
-__all__ = ["Binary", "Multiclass", "Regression", "Target", "target_for"]
+__all__ = ["Binary", "Multiclass", "Regression", "Survival", "Target", "target_for"]
 
 
 def target_for(
@@ -18,6 +19,8 @@ def target_for(
     options: Mapping[str, Any] | None = None,
 ) -> Target:
     """The target with these classes in sorted order, or a number if there are none."""
+    if options and "event" in options:
+        return Survival(name, **options)
     if not classes:
         return Regression(name)
     if len(classes) == 2:

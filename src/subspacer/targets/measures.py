@@ -62,7 +62,7 @@ def effective_size(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _mean(name: str, values: np.ndarray, weights: np.ndarray) -> Statistic:
+def weighted_mean(name: str, values: np.ndarray, weights: np.ndarray) -> Statistic:
     if not (total := weights.sum()):
         return Statistic(name)
     value = float((values * weights).sum() / total)
@@ -74,7 +74,9 @@ def _rates(
 ) -> Iterator[Statistic]:
     for name, chosen in rows.items():
         among = shares * chosen
-        yield replace(_mean(name, right, among), among=among, is_rate=True, of_class=str(of_class))
+        yield replace(
+            weighted_mean(name, right, among), among=among, is_rate=True, of_class=str(of_class)
+        )
 
 
 def detection_rates(
@@ -92,7 +94,7 @@ def predictive_values(
 
 
 def brier_score(hit: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Statistic:
-    found = _mean("brier_score", (hit - chance) ** 2, shares)
+    found = weighted_mean("brier_score", (hit - chance) ** 2, shares)
     return replace(found, among=shares, least_error=1 / effective_size(shares))
 
 
@@ -117,7 +119,7 @@ def _logistic_slope(hit: np.ndarray, log_odds: np.ndarray, shares: np.ndarray) -
     with warnings.catch_warnings(action="ignore"):  # A fit that fails shows in its error.
         model.fit(log_odds[:, None], hit, sample_weight=shares * len(hit))
     fitted = expit(model.decision_function(log_odds[:, None]))
-    centre = _mean(SLOPE, log_odds, shares * fitted * (1 - fitted)).value
+    centre = weighted_mean(SLOPE, log_odds, shares * fitted * (1 - fitted)).value
     return _coefficient(SLOPE, model.coef_.item(), log_odds - centre, hit, fitted, shares)
 
 
@@ -134,7 +136,7 @@ def _coefficient(
 
 def linear_calibration(y: np.ndarray, predicted: np.ndarray, shares: np.ndarray) -> list[Statistic]:
     """The slope of the truth on the prediction, and the intercept at a slope of 1."""
-    intercept = _mean(INTERCEPT, y - predicted, shares)
+    intercept = weighted_mean(INTERCEPT, y - predicted, shares)
     x, centred = predicted - shares @ predicted, y - shares @ y
     # Predictions that hardly vary, such as each fold's mean, would give a slope of any size.
     if (spread := shares @ x**2) <= 1e-4 * (shares @ centred**2) or not np.ptp(predicted):
@@ -155,6 +157,8 @@ def net_benefits(
     for step in range(1, THRESHOLD_STEPS):
         threshold = round(top * step / THRESHOLD_STEPS, 6)
         harm = threshold / (1 - threshold)
-        found = _mean("net_benefit", (chance >= threshold) * (hit * (1 + harm) - harm), shares)
+        found = weighted_mean(
+            "net_benefit", (chance >= threshold) * (hit * (1 + harm) - harm), shares
+        )
         model = replace(found, least_error=1 / size, least_fall=harm / size)
         yield DecisionPoint(threshold, model, prevalence - (1 - prevalence) * harm)

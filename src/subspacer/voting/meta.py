@@ -4,6 +4,9 @@ import numpy as np
 from pydantic import PositiveFloat
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from subspacer import stock
+from subspacer.cox import fit_cox
+from subspacer.hazards import RiskSets
 from subspacer.records import Combiner
 from subspacer.targets.outputs import OutOfFold
 from subspacer.voting import VOTINGS
@@ -13,7 +16,7 @@ MOST_NEWTON_COLUMNS = 200
 
 @VOTINGS.add(seconds=lambda size, spec: 5e-3 + 3e-7 * size.cells * size.outputs**2)
 def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = False) -> Combiner:
-    """Logistic or ridge regression on all the out-of-fold outputs."""
+    """Logistic, ridge or Cox regression on all the out-of-fold outputs."""
     X = np.hstack([*held.outputs, *([] if held.columns is None else [held.columns])])
     members, _, width = held.outputs.shape
     weights = held.shares * len(X)
@@ -31,6 +34,10 @@ def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = Fa
         meta.fit((X * unit)[:, unit > 0], y, sample_weight=weights)
         coef = np.zeros((len(meta.coef_), len(unit)))
         coef[:, unit > 0] = meta.coef_ * unit[unit > 0]
+    elif held.target.kind == "survival":
+        ridge = np.full(X.shape[1], float(alpha))
+        coef = fit_cox(X, RiskSets(held.y, weights), ridge, 0 * ridge)[None]
+        meta = stock.linear_head(coef, -coef @ X.mean(axis=0))
     else:
         # The outputs are in the target's units, and the penalty must not depend on those.
         unit = np.where(np.arange(X.shape[1]) < members, held.y.std() or 1.0, 1.0)

@@ -75,11 +75,14 @@ def _search(state: RunState, space: PanelSpace, outer: list[OuterFold], deadline
     curve = [
         found.scorer(Predictions.joined(p)) for p in zip(*(r.by_size for r in results), strict=True)
     ]
+    written = equations(state.table, trial, features_of(problem, trial), model)
+    terms = written[0].coefficients if written and state.table.target.ratio_name else {}
     state.findings.panel = Panel(
         features=state.table.named(trial.members[0].columns),
         estimate=found.estimate,
         design=trial.description,
-        equations=equations(state.table, trial, features_of(problem, trial), model),
+        equations=written,
+        hazard_ratios={term: float(np.exp(min(coef, 700))) for term, coef in terms.items()},
         curve=[pair for pair in zip(space.sizes, curve, strict=True) if np.isfinite(pair[1])],
         comparisons=_comparisons(state, found),
         performance=performance(found.scorer, found.predicted, found.counts, found.widening),
