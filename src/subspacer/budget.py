@@ -40,7 +40,7 @@ OUTER_REFITS, MOST_REFITS, UNTIMED_REFITS, LEAST_REFIT_SECONDS = 0.15, 4, 3, 0.0
 # Shares of the whole budget that the search leaves for what follows it.
 POOLING, FINAL_FIT, FINAL_FIT_AFTER_SAMPLING, BOOTSTRAP, IMPORTANCE = 0.015, 0.15, 0.45, 0.03, 0.04
 # Pooling and the bootstrap are quick unless the cache is gone. Then they may run this much late.
-LATE_SHARE, POOLING_GRACE, BOOTSTRAP_GRACE = 0.05, 0.5, 2.0
+LATE_SHARE, POOLING_GRACE, BOOTSTRAP_GRACE, CONFORMAL = 0.05, 0.5, 2.0, 2.0
 # The best members may be quick ones, and the pool must still be able to take slow ones.
 LEAST_FINAL_FIT, LEAST_FINAL_FIT_SECONDS = 0.035, 0.3
 REFIT_MARGIN = 1.2  # The real vote picks a little differently from the rehearsed one.
@@ -275,10 +275,14 @@ class Budget:
     def _late(self, deadline: Deadline, grace: float) -> Deadline:
         return replace(deadline, grace=LATE_SHARE * self.total + grace).with_grace
 
+    def late(self, grace: float) -> Deadline:
+        """For a step that is quick unless the cache is gone."""
+        return self._late(self.deadline, grace)
+
     def for_bootstrap(self) -> tuple[Deadline, Deadline]:
         """When it stops drawing, and when it is given up."""
         drawing = self.slot(Slot(BOOTSTRAP / (BOOTSTRAP + IMPORTANCE)))
-        return drawing, self._late(self.deadline, BOOTSTRAP_GRACE)
+        return drawing, self.late(BOOTSTRAP_GRACE)
 
     def refits_per_outer_fold(self, folds: int, refit_seconds: float) -> int:
         if not self.timed:

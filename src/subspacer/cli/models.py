@@ -92,6 +92,7 @@ def export(
 @output_flag("next.pkl")
 @_trial_flags
 @setting_flags([*COLUMN_ROLES, "positive_class", "scoring", *READING, "n_jobs", "storage"])
+@setting_flags(["costs", "min_recall", "min_precision", "threshold", "horizons"])
 def refit(
     arguments: tuple[str, ...], output: Path, trial: int | None, smallest: bool, **flags: Any
 ) -> None:
@@ -119,9 +120,21 @@ def refit(
 @click.argument("data")
 @output_flag(None)
 @click.option("--id", "--id-column", "id_column", help="A column to copy into the output.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Add a prediction interval, or a set of classes, at this level, such as 0.9.",
+)
+@click.option("--explain", type=click.IntRange(1), help="Add so many reasons for each row.")
 @setting_flags([*READING, "labels"])
 def predict(
-    model: Path, data: str, output: Path | None, id_column: str | None, **flags: Any
+    model: Path,
+    data: str,
+    output: Path | None,
+    id_column: str | None,
+    interval: float | None,
+    explain: int | None,
+    **flags: Any,
 ) -> None:
     """Predict a table's rows, to a CSV file or stdout."""
     settings = make_settings(given(flags) | {"data": data})
@@ -130,7 +143,7 @@ def predict(
     from subspacer.study.predict import AppliedModel
 
     applied = AppliedModel(model, data, dict(settings), id_column)
-    predictions = applied.predictions()
+    predictions = applied.predictions(interval, explain)
     for note in applied.raw.notes:
         click.echo(note, err=True)
     if output:

@@ -24,13 +24,15 @@ CYCLES_IN_DAYS = (365.2425, 7.0, 1.0)
 class Encoding:
     """A fitted transformer, and for each column it gives, the input column behind it.
 
-    Where some are made of two input columns, `partners` has the second.
+    Where some are made of two input columns, `partners` has the second. `moments` are the
+    given columns' means and standard deviations in training, for an encoding that is exported.
     """
 
     transformer: Any
     sources: np.ndarray
     categorical: np.ndarray
     partners: np.ndarray | None = None
+    moments: np.ndarray | None = None
 
 
 def fit_encoding(

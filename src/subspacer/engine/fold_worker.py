@@ -18,7 +18,7 @@ from subspacer.engine import gram
 from subspacer.engine.problem import Problem
 from subspacer.engine.views import fit_view
 from subspacer.files import digest
-from subspacer.matrices import size_in_bytes
+from subspacer.matrices import moments, size_in_bytes
 from subspacer.models import fitting
 from subspacer.models.inner import inner_model
 from subspacer.sample import Sample, Split
@@ -94,7 +94,11 @@ class FoldWorker:
 
     def encoding(self, rows: np.ndarray, columns: np.ndarray, view: View) -> Encoding:
         """An encoding of these columns that is ready for any new rows."""
-        return self._fit_view(rows, columns, view, True)[0]
+        encoding, train = self._fit_view(rows, columns, view, True)
+        if _has_gaps(train):
+            train = np.where(np.isnan(train), np.nan_to_num(np.nanmean(train, axis=0)), train)
+        mean, variance = moments(train)
+        return replace(encoding, moments=np.array([mean, np.sqrt(variance)]))
 
     def encode(self, fold: Fold, columns: np.ndarray, view: View) -> Encoded:
         """The columns come out in the table's order, whatever order they are named in."""

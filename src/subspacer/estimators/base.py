@@ -30,6 +30,7 @@ from subspacer.errors import UserError
 from subspacer.export.assembly import features_of
 from subspacer.export.bundle import describe_members
 from subspacer.export.checks import notes_on, training_ranges
+from subspacer.export.reasons import explained_classes, explainer_of
 from subspacer.records import Trial
 from subspacer.settings import Settings, make_settings
 from subspacer.study.definition import make_problem
@@ -95,6 +96,7 @@ class Predictor(TableEstimator):
         self._model, self._options = model, TableOptions.among(dict(settings))
         features = features_of(problem, trial)
         self._columns = [problem.table.columns[n] for n in features]
+        self._positive = getattr(problem.table.target, "positive", None)
         self._ranges = training_ranges(problem.table, features)
         self.members_ = [member.model_dump() for member in describe_members(problem, trial)]
         self.features_ = [column.name for column in self._columns]
@@ -124,6 +126,32 @@ class Predictor(TableEstimator):
         ndarray of shape (rows,)
         """
         return self._answer(lambda model, X: model.predict(X), X)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """How much each column moves each row's prediction.
+
+        A row's effects add up to its prediction, less the base in `attrs["base"]`. For two classes
+        that is the positive one's probability. For more it is the predicted class's, and each row
+        has its class's base.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+
+        Returns
+        -------
+        DataFrame
+            A row for each of X's, and a column for each entry of `features_`.
+        """
+
+        def effects(model: Any, rows: Any) -> pd.DataFrame:
+            explainer, classes = explainer_of(model), explained_classes(model, rows, self._positive)
+            frame = pd.DataFrame(explainer.effects(rows, classes), columns=self.features_)
+            frame.attrs["base"] = np.vectorize(explainer.base, [float])(classes).tolist()
+            return frame
+
+        frame = self._answer(effects, X)
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
 
 class Classifier(ClassifierMixin, Predictor):

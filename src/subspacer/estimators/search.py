@@ -5,6 +5,8 @@ import time
 import warnings
 from typing import Any, Self
 
+import numpy as np
+
 from subspacer import progress
 from subspacer.errors import UserError
 from subspacer.estimators.base import Classifier, Predictor, Regressor
@@ -12,6 +14,7 @@ from subspacer.estimators.results import cv_results
 from subspacer.report.notebook import search_html
 from subspacer.schema import Summary
 from subspacer.settings import FOR_FILES, Settings, make_settings
+from subspacer.stock import answers
 from subspacer.study.folder import ROOT
 from subspacer.study.parameters import guarded, plain_parameters
 from subspacer.study.run import run_study
@@ -152,6 +155,21 @@ class SubspaceSearchClassifier(Classifier, Search):
     True
     """
 
+    def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Predict a set of classes that holds the true one for a share `level` of new rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+        level : float
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows, classes)
+            One column per entry of `classes_`. A set is empty where no class is likely enough.
+        """
+        return self._answer(answers.prediction_set, X, level)
+
 
 class SubspaceSearchRegressor(Regressor, Search):
     __doc__ = f"""Search for the best subspace ensemble for numbers.
@@ -164,3 +182,18 @@ class SubspaceSearchRegressor(Regressor, Search):
     >>> search.estimate_["method"]
     'nested'
     """
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Predict an interval that holds the true value for a share `level` of new rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+        level : float
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper end.
+        """
+        return self._answer(answers.interval, X, level)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -18,6 +17,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Plan
 from subspacer.engine.subsets import columns_of
 from subspacer.export.reader import stock_reader
+from subspacer.export.streamlining import streamline_members, streamlined
 from subspacer.records import ChosenMember, Trial
 from subspacer.stock.arrays import to_dense, to_sparse
 from subspacer.stock.functions import compose
@@ -84,9 +84,20 @@ def fit_core(
             members[same] = f"member{number}", _described(chosen.member, len(key[1])), estimator
     vote = Vote(target, replace(combiner, weights=tuple(weights.values())))
     steps = vote.steps(list(members.values()), encoder.pick(STANDARD, passed))
-    return stock.pin_output(
-        Pipeline([("encode", encoder.step), *steps, *target.final_steps(combiner)])
-    )
+    core = Pipeline([("encode", encoder.step), *steps, *target.final_steps(combiner)])
+    holder = holder_of(stock.pin_output(core))
+    # For `export/reasons.py`: where each encoded column is from, and each member's say in the vote.
+    holder.encoded_ = encoder.facts | {"weights": vote.say}
+    # A user's own estimators may have options that the plain functions know nothing of.
+    if not (problem.table.is_sparse or any(spec.name in problem.own for spec, _ in fits)):
+        streamline_members(holder)
+    return core
+
+
+def holder_of(model: Pipeline) -> Any:
+    """The step that holds the members. Columns may be passed through beside it."""
+    step = model["members"]
+    return step.named_transformers["outputs"][0] if isinstance(step, FeatureUnion) else step
 
 
 def _view(problem: Problem, model: Spec, subset: tuple[int, ...]) -> View:
@@ -105,16 +116,21 @@ class _Encoder:
         encodings: list[Any],
     ) -> None:
         self._places: dict[View, tuple[int, np.ndarray]] = {}
-        parts, start = [], 0
+        parts, start, credited = [], 0, []
         for (view, columns), encoding in zip(views.items(), encodings, strict=True):
             inputs = problem.inputs(view.transform, columns)
             pick = [stock.take(np.searchsorted(read, inputs))] if len(inputs) < len(read) else []
             parts.append(stock.chain(*pick, encoding.transformer))
             self._places[view] = start, columns[encoding.sources]
             start += len(encoding.sources)
+            second = encoding.sources if encoding.partners is None else encoding.partners
+            credited.append(np.searchsorted(read, columns[[encoding.sources, second]]))
+        self.facts = {
+            "sources": np.hstack(credited).astype(np.int32),
+            "moments": np.hstack([encoding.moments for encoding in encodings]),
+        }
         # By column in memory, so that each member's pick is a quick copy.
-        # A bound method would make the pickle need cloudpickle.
-        encode = partial(FeatureUnion.transform, stock.side_by_side(parts))
+        encode = streamlined(stock.side_by_side(parts), dense=not problem.table.is_sparse)
         self._sparse = any(view.scale == SPARSE for view in views)
         before = [to_sparse] * problem.table.is_sparse
         after = methodcaller("tocsc") if self._sparse else np.asfortranarray

@@ -84,7 +84,8 @@ def _by_distinct_cell(read: Function) -> Function:
     factorized = fork(partial(pd.factorize, use_na_sentinel=False), _name)
     rows, distinct = (compose(itemgetter(0), itemgetter(n)) for n in (0, 1))
     series = combine(pd.Series, distinct, constant(None), constant(None), itemgetter(1))
-    return compose(factorized, combine(np.take, compose(series, read, _floats), rows))
+    once = compose(factorized, combine(np.take, compose(series, read, _floats), rows))
+    return when(compose(len, among({1})), compose(read, _floats), once)
 
 
 def _first_unread(reading: Function) -> Function:

@@ -19,6 +19,8 @@ MEASURE_NAMES = {
         "Negative predictive value",
         "How often it is right when it predicts the other class.",
     ),
+    "flagged_share": ("Flagged", "The share of all rows that the model gives the positive class."),
+    "cost": ("Cost per row", "The mean cost of its errors, by the study's `costs`."),
     "brier_score": ("Brier score", "The mean squared error of the probabilities. 0 is perfect."),
     "integrated_brier_score": (
         "Integrated Brier score",

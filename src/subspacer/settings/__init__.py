@@ -143,6 +143,16 @@ class Settings(BaseModel):
     positive_class: Any = _setting(
         "The class that binary metrics and the threshold are about, or the value of an `event`."
     )
+    costs: Annotated[tuple[Penalty, Penalty], Listed] | None = _setting(
+        "The cost of a false positive and of a false negative, such as 1,20. It sets the threshold."
+    )
+    min_recall: float | None = _setting(
+        "Set the threshold to find at least this share of the positive rows.", gt=0, le=1
+    )
+    min_precision: float | None = _setting(
+        "Set the threshold so that at least this share of the flagged rows is positive.", gt=0, le=1
+    )
+    threshold: float | None = _setting("Flag the rows from this probability up.", gt=0, lt=1)
     event: str | None = _setting(
         "The column that says whether the event was seen. `target` is then its time."
     )

@@ -18,6 +18,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import ranking_spec, rankings, subsets
 from subspacer.export.assembly import final_model
+from subspacer.export.conformal import add_conformal
 from subspacer.records import Trial
 from subspacer.selectors.composite import Ranking
 from subspacer.study.definition import worker_count
@@ -56,7 +57,9 @@ def fit_on_folds(
     validator = CrossValidator(problem, folds, Fold.whole(np.arange(len(problem.table.y))))
     with _runner(problem, n_jobs) as runner:
         trial = runner.run(evaluate(validator, trial, scored=trial.origin != "panel"))
-        return trial, runner.run(final_model(problem, trial))
+        model = runner.run(final_model(problem, trial))
+        runner.run(add_conformal(validator, trial, model))
+        return trial, model
 
 
 def select(problem: Problem, design: Design) -> tuple[np.ndarray, Ranking]:

@@ -96,7 +96,8 @@ def predictions_like(columns: Sequence[str], target: str) -> Kind:
         header = _header(path)
         if target == "prediction":  # The training table may then look like predictions.
             return header == list(columns)
-        layout = r"([^\0]*\0)?prediction(\0probability_[^\0]*)*"  # The id column is optional.
+        further = r"(probability_|survival_|reason_\d)[^\0]*|lower|upper|prediction_set"
+        layout = rf"([^\0]*\0)?prediction(\0({further}))*"  # The id column is optional.
         return bool(re.fullmatch(layout, "\0".join(header)))
 
     return Kind("a file of predictions", matches)

@@ -16,7 +16,9 @@ from subspacer.data.options import TableOptions
 from subspacer.data.sources import read_source
 from subspacer.errors import UserError
 from subspacer.export.checks import checked_values
+from subspacer.export.reasons import Explainer, explained_classes
 from subspacer.schema import Manifest
+from subspacer.stock.answers import with_interval
 from subspacer.study import migration
 from subspacer.targets import Target, target_for
 from subspacer.targets.outputs import Predictions
@@ -106,11 +108,26 @@ class AppliedModel:
     def answers(self) -> Answers:
         return answers_of(self.target, self.model, self._frame)
 
-    def predictions(self) -> pd.DataFrame:
-        """One row per row read: the id if one was asked for, `prediction`, the probabilities."""
+    def _reasons(self, count: int) -> dict[str, np.ndarray]:
+        classes = explained_classes(self.model, self._frame, getattr(self.target, "positive", None))
+        effects, columns = Explainer(self.model).effects(self._frame, classes), {}
+        largest = np.argsort(-abs(effects), axis=1, kind="stable")[:, :count]
+        for number, places in enumerate(largest.T, 1):
+            columns[f"reason_{number}"] = np.array(self.manifest.features, dtype=object)[places]
+            columns[f"reason_{number}_effect"] = effects[np.arange(len(places)), places]
+        return columns
+
+    def predictions(self, level: float | None = None, reasons: int | None = None) -> pd.DataFrame:
+        """One row per row read: any id, `prediction`, the probabilities, and what was asked for."""
         labels, output = self.answers
         columns = {} if output is None else self.target.prediction_columns(Predictions(output))
-        frame = pd.DataFrame(columns | {"prediction": labels})
+        columns["prediction"] = labels
+        if level is not None:
+            try:
+                columns |= with_interval(self.model, self._frame, level)
+            except ValueError as error:
+                raise UserError(str(error)) from error
+        frame = pd.DataFrame(columns | (self._reasons(reasons) if reasons else {}))
         if self.id_column is not None:
             name = self.raw.find(self.id_column, "--id")
             frame.insert(

@@ -24,6 +24,7 @@ from subspacer.study.folder import StudyFolder
 from subspacer.study.inheritance import inherited_settings, roles_from_python
 from subspacer.study.outputs import guarded, model_files
 from subspacer.study.result import StudyResult
+from subspacer.targets.thresholds import RULES
 
 _FILE_SPECIFIC = ("header", "skip_lines", "sheet", "labels")
 
@@ -40,7 +41,8 @@ def refit_to(
         )
     inherited = _by_name(inherited_settings(folder, result), old)
     dropped = inherited.pop("drop")
-    inherited = {name: value for name, value in inherited.items() if name not in given}
+    replaced = {*given, *(RULES if given.keys() & RULES else ())}  # Any rule replaces the study's.
+    inherited = {name: value for name, value in inherited.items() if name not in replaced}
     settings = make_settings({k: v for k, v in {**inherited, **given}.items() if v != ""})
     sources = [Path(source) for source in (settings.data, settings.labels) if source]
     with guarded(model_files(output), sources), stock.settings(), threadpool_limits(1):

@@ -9,7 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
+from subspacer.data.folds import Fold
 from subspacer.engine.cache import Cache
+from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.executors import local_workers
 from subspacer.engine.fold_worker import FoldWorker
 from subspacer.engine.problem import Problem
@@ -17,6 +21,7 @@ from subspacer.engine.runner import Runner
 from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.export.assembly import features_of, final_model
+from subspacer.export.conformal import add_conformal
 from subspacer.records import Performance, State, Trial
 from subspacer.report.page import write_report
 from subspacer.report.performance import performance_sentences
@@ -101,7 +106,7 @@ class StudyResult:
         manifest, model = self.manifest(trial), None
         try:
             stored, its = migration.load_model(folder / "best.pkl")
-            same = {"trial", "members", "libraries", "data"}
+            same = {"format", "trial", "members", "libraries", "data"}
             if its.model_dump(include=same) == manifest.model_dump(include=same):
                 model = stored
         except UserError:
@@ -110,6 +115,9 @@ class StudyResult:
             with local_workers(partial(FoldWorker, self.problem), worker_count(None)) as workers:
                 runner = Runner(self.problem, workers, Cache(), timed=False)
                 model = runner.run(final_model(self.problem, trial))
+                whole = Fold.whole(np.arange(len(self.problem.table.y)))
+                validator = CrossValidator(self.problem, folder.load_folds(), whole)
+                runner.run(add_conformal(validator, trial, model))
         bundle.save(model, manifest, path)
 
     def report(self, path: Path) -> None:

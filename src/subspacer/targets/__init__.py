@@ -24,5 +24,8 @@ def target_for(
     if not classes:
         return Regression(name)
     if len(classes) == 2:
-        return Binary(name, classes=tuple(classes), positive=positive)
+        rule = options and options.get("rule")
+        return Binary(
+            name, classes=tuple(classes), positive=positive, rule=tuple(rule) if rule else None
+        )
     return Multiclass(name, classes=tuple(classes))

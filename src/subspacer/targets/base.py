@@ -15,10 +15,9 @@ from subspacer.records import Combiner, Threshold
 from subspacer.stock import Steps
 from subspacer.targets.measures import DecisionPoint, Statistic
 from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
+from subspacer.targets.thresholds import RULES
 
-OWN_SETTINGS = dict.fromkeys(
-    ("costs", "min_recall", "min_precision", "threshold"), "a target of two classes"
-) | {"horizons": "a survival outcome"}
+OWN_SETTINGS = dict.fromkeys(RULES, "a target of two classes") | {"horizons": "a survival outcome"}
 Scoring = str | Callable[..., float] | None
 Guess = Callable[[np.ndarray, Weights], np.ndarray]
 
@@ -184,6 +183,11 @@ class Target(ABC):
     def score_needs_calibration(self) -> bool:
         return self.metric.reads == "probabilities"
 
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether something else than the metric rules a hard vote out."""
+        return False
+
     def scored_by(self, scoring: Scoring) -> Self:
         """This target with its metric, after a trial call has shown that the two fit."""
         scoring = scoring or self.default_scoring
@@ -317,9 +321,18 @@ class Target(ABC):
         """Stock attributes for the exported model, from its `predict` and its last step."""
         return {}
 
+    @property
+    def first_threshold(self) -> float | None:
+        """The threshold where there are no rows to learn one from."""
+        return None
+
     def decide(self, output: np.ndarray, threshold: Threshold = None) -> np.ndarray:
         """The class code for each row."""
         return output.argmax(axis=-1)
+
+    def misfit(self, y: np.ndarray, output: np.ndarray) -> np.ndarray | None:
+        """How far each row's truth is from its output, if intervals or sets can be made of that."""
+        return None
 
     @abstractmethod
     def output_of(self, estimator: Any, X: Any, present: np.ndarray | None = None) -> np.ndarray:

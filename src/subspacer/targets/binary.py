@@ -1,16 +1,18 @@
 """A target of two classes, one of which is the positive one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 
-from subspacer.metrics import Metric, counts_by_rank
+from subspacer.errors import UserError
+from subspacer.metrics import Metric
 from subspacer.records import Combiner, Threshold
+from subspacer.targets import thresholds
 from subspacer.targets.calibration import FLOOR, SLOPES, softened
 from subspacer.targets.classes import Classes
 from subspacer.targets.measures import (
@@ -21,17 +23,38 @@ from subspacer.targets.measures import (
     logistic_calibration,
     net_benefits,
     predictive_values,
+    weighted_mean,
 )
 from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
 
 
 @dataclass(frozen=True)
 class Binary(Classes):
-    """`positive` is the code of the class that binary metrics and the threshold are about."""
+    """`positive` is the code of the class that binary metrics and the threshold are about.
 
-    default_scoring = "roc_auc"
+    `rule` is the setting that decides the threshold, if one was given, with its value.
+    """
+
+    default_scoring, takes = "roc_auc", thresholds.RULES
 
     positive: int = 1
+    rule: tuple[str, Any] | None = None
+
+    def configured(self, settings: Mapping[str, Any]) -> Self:
+        given = [(name, settings[name]) for name in self.takes if settings.get(name) is not None]
+        if given[1:]:
+            raise UserError(
+                f"`{given[0][0]}` and `{given[1][0]}` both set the threshold. Give one."
+            )
+        return replace(super().configured(settings), rule=given[0] if given else None)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"rule": list(self.rule)} if self.rule else {}
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.rule is not None
 
     @property
     def positive_class(self) -> Any:
@@ -59,11 +82,13 @@ class Binary(Classes):
 
     @property
     def _tunes_threshold(self) -> bool:
-        return self.metric.of_counts is not None
+        own_on_labels = self.metric.name == "custom" and self.metric.reads == "labels"
+        return bool(self.rule or self.metric.of_counts or own_on_labels)
 
     @property
     def score_needs_calibration(self) -> bool:
-        return super().score_needs_calibration or self._tunes_threshold
+        tuned = self._tunes_threshold and self.metric.reads == "labels"
+        return super().score_needs_calibration or tuned
 
     def _reading(self, reads: Any) -> Metric:
         return self.metric if self.metric.reads == "ranks" else replace(self.metric, reads=reads)
@@ -95,6 +120,9 @@ class Binary(Classes):
         hit, called = y == self.positive, self.labels_of(predicted) == self.positive
         yield from detection_rates(hit, called, shares, self.positive_class)
         yield from predictive_values(hit, called, shares, self.positive_class)
+        yield replace(weighted_mean("flagged_share", called, shares), among=shares, is_rate=True)
+        if self.rule and self.rule[0] == "costs":
+            yield weighted_mean("cost", thresholds.row_costs(hit, called, self.rule[1]), shares)
         if self.has_probabilities(predicted.output):
             chance = self.ranked(predicted.output)
             yield brier_score(hit, chance, shares)
@@ -137,18 +165,23 @@ class Binary(Classes):
         return combiner
 
     def fit_threshold(self, held: OutOfFold) -> float:
-        """The cut on the positive class's probability that scores best, for a single output."""
-        levels, level = np.unique(self.ranked(held.outputs[0]), return_inverse=True)
-        hit = held.y == self.positive
-        if len(levels) < 2 or hit.all() or not hit.any():
-            return 0.5
-        hits, misses = counts_by_rank(hit, level, held.shares)
-        fn, tn = hits.cumsum()[:-1], misses.cumsum()[:-1]
-        assert self.metric.of_counts
-        with np.errstate(all="ignore"):
-            merit = self.metric.of_counts(hits.sum() - fn, misses.sum() - tn, fn, tn)
-        best = int(np.nan_to_num(merit, nan=-np.inf).argmax())
-        return float(levels[best : best + 2].mean())
+        """The cut on the positive class's probability, for a single output."""
+        output, hit = held.outputs[0], held.y == self.positive
+        chance = self.ranked(output)
+        if not np.ptp(chance) or hit.all() or not hit.any():
+            return self.first_threshold or 0.5
+        if self.rule:
+            return thresholds.by_rule(*self.rule, hit, chance, held.shares)
+        cuts = thresholds.Cuts.of(hit, chance, held.shares)
+        if self.metric.of_counts:
+            return cuts.best(self.metric.of_counts)
+        return cuts.searched(
+            lambda cut: self.score(held.y, output, held.weights, self.decide(output, cut))
+        )
+
+    @property
+    def first_threshold(self) -> float | None:
+        return thresholds.without_rows(*self.rule) if self.rule else None
 
     def decide(self, output: np.ndarray, threshold: Threshold = None) -> np.ndarray:
         if threshold is None:

@@ -19,6 +19,7 @@ from subspacer.errors import UserError, listing
 from subspacer.metrics import Metric, Weights
 from subspacer.records import Combiner, Threshold
 from subspacer.sampling import evenly_spaced
+from subspacer.stock.answers import probability_column
 from subspacer.targets import calibration
 from subspacer.targets.base import Target
 from subspacer.targets.outputs import MemberTraits, OutOfFold, Predictions
@@ -172,6 +173,9 @@ class Classes(Target):
     def _deciding(self, head: Any, threshold: Threshold) -> Any:
         """The stock classifier that gives `head`'s probabilities, and labels as `decide` does."""
 
+    def misfit(self, y: np.ndarray, output: np.ndarray) -> np.ndarray:
+        return 1 - output[np.arange(len(y)), y]
+
     def output_of(self, estimator: Any, X: Any, present: np.ndarray | None = None) -> np.ndarray:
         if present is None or len(present) == self.width:
             return np.asarray(estimator.predict_proba(X), dtype=float)
@@ -206,7 +210,7 @@ class Classes(Target):
     def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
         output = predicted.output
         codes = self.decide(output) if predicted.labels is None else predicted.labels
-        chances = {f"probability_{c}": output[:, code] for code, c in enumerate(self.classes)}
+        chances = {probability_column(c): output[:, code] for code, c in enumerate(self.classes)}
         return {"prediction": np.array(self.classes)[codes], **chances}
 
     def read_labels(self, values: np.ndarray) -> np.ndarray:

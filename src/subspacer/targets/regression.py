@@ -129,6 +129,9 @@ class Regression(Target):
             ("predict", self.linear_model([[1]], [0])),
         ]
 
+    def misfit(self, y: np.ndarray, output: np.ndarray) -> np.ndarray | None:
+        return abs(y - output[:, 0])
+
     def output_of(self, estimator: Any, X: Any, present: np.ndarray | None = None) -> np.ndarray:
         return np.asarray(estimator.predict(X), dtype=float).reshape(-1, 1)
 

@@ -17,7 +17,7 @@ from subspacer.errors import UserError, suggest
 from subspacer.hazards import RiskSets, brier_terms, had_event, structured
 from subspacer.metrics import Weights, named_metric
 from subspacer.records import Combiner
-from subspacer.stock.answers import survival_at
+from subspacer.stock.answers import survival_at, survival_column
 from subspacer.stock.functions import compose
 from subspacer.targets import survival_measures
 from subspacer.targets.base import Guess, Scoring
@@ -251,6 +251,9 @@ class Survival(Regression):
             "predict_survival": compose(predict, to_the_hazard),
         }
 
+    def misfit(self, y: np.ndarray, output: np.ndarray) -> None:
+        return None
+
     def output_of(self, estimator: Any, X: Any, present: np.ndarray | None = None) -> np.ndarray:
         risks, last = super().output_of(estimator, X), getattr(estimator, "steps", [[None]])[-1][-1]
         curve = getattr(last, "baseline_hazard_", None)
@@ -263,7 +266,7 @@ class Survival(Regression):
         return {"actual": abs(y), "event": had_event(y).astype(int)}
 
     def prediction_columns(self, predicted: Predictions) -> dict[str, np.ndarray]:
-        names = ["prediction", *(f"survival_{time:.12g}" for time in self.horizons)]
+        names = ["prediction", *map(survival_column, self.horizons)]
         return dict(zip(names, predicted.output.T, strict=False))
 
 

@@ -71,7 +71,7 @@ def put(
 def _write(folder: Path, files: Mapping[str, str | Path], *, link: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        path = folder / name
+        (path := folder / name).parent.mkdir(exist_ok=True)
         path.unlink(missing_ok=True)  # Writing through an earlier link would change its source.
         if isinstance(content, str):
             path.write_text(content, encoding="utf-8")

@@ -1,19 +1,30 @@
 """A study's model as a folder in MLflow's MLmodel format, with the scikit-learn flavor.
 
-`mlflow.sklearn.save_model` writes the same, but takes seconds to import and pickles the model anew.
+`mlflow.sklearn.save_model` takes seconds to import, pickles the model anew, and serves only
+`predict`. Here a small loader of our own serves the rest.
 """
 
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from subspacer.data.cells import is_number
+from subspacer.files import digest
 from subspacer.schema import Manifest
 from subspacer.tracking.store import Model
 
+_LOADER_CODE = resources.files("subspacer.stock").joinpath("answers.py").read_text("utf-8")
+# One process may load models of several releases, and Python imports each name only once.
+_LOADER = f"subspacer_answers_{digest(_LOADER_CODE)[:8]}"
+_PARAMS = [
+    {"name": "probabilities", "type": "boolean", "default": False, "shape": None},
+    {"name": "interval", "type": "double", "default": 0.0, "shape": None},
+    {"name": "times", "type": "double", "default": [], "shape": [-1]},
+]
 _OUTPUT_TYPES = {bool: "boolean", int: "long", float: "double"}
 
 
@@ -26,8 +37,9 @@ def model_files(model: Model, pickled: Path, manifest: Manifest) -> Mapping[str,
         "flavors": {
             "python_function": {
                 "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
-                "loader_module": "mlflow.sklearn",
-                "model_path": "model.pkl",
+                "loader_module": _LOADER,
+                "code": "code",
+                "data": "model.pkl",
                 "predict_fn": "predict",
                 "python_version": manifest.python,
             },
@@ -57,6 +69,7 @@ def model_files(model: Model, pickled: Path, manifest: Manifest) -> Mapping[str,
     }
     return {
         "model.pkl": pickled,
+        f"code/{_LOADER}.py": _LOADER_CODE,
         "requirements.txt": "\n".join(pins) + "\n",
         "conda.yaml": json.dumps(conda, indent=2),  # JSON is valid YAML.
         "python_env.yaml": json.dumps(virtualenv, indent=2),
@@ -70,7 +83,8 @@ def _signature(manifest: Manifest) -> dict[str, Any]:
         for column in manifest.columns
     ]
     output = _OUTPUT_TYPES.get(type(next(iter(manifest.classes), 0.0)), "string")
-    return {"inputs": json.dumps(inputs), "outputs": json.dumps([{"type": output}]), "params": None}
+    parts = {"inputs": inputs, "outputs": [{"type": output}], "params": _PARAMS}
+    return {name: json.dumps(part) for name, part in parts.items()}
 
 
 def _type_of(column: Mapping[str, Any], low_mean_high: Sequence[float]) -> str:

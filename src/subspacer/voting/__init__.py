@@ -29,6 +29,8 @@ class Voting(Method):
                 f"gives no probabilities, which {target.metric.name} needs. "
                 "Use `soft`, or a scoring such as accuracy"
             )
+        if self.labels_only and target.needs_probabilities:
+            return "gives no probabilities, which a threshold needs. Use `soft`"
         return super().objection(target)
 
 

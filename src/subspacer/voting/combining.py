@@ -34,7 +34,9 @@ def learn(voting: Spec, held: OutOfFold, traits: MemberTraits, calibrate: bool) 
         return method.function(held, **options)
     slopes = np.ones(len(traits.margins))
     if len(held.y) < FEWEST_ROWS:  # The first fold in time has nothing before it.
-        return Combiner(voting.get("weights") or tuple(slopes.tolist()))
+        return Combiner(
+            voting.get("weights") or tuple(slopes.tolist()), threshold=target.first_threshold
+        )
     if (raw := target.raw_members(traits) | (method.calibrates_members and calibrate)).any():
         slopes[raw] = target.fit_slopes(replace(held, outputs=held.outputs[raw]))
         held = replace(held, outputs=_calibrated(target, held.outputs, slopes))
@@ -106,6 +108,20 @@ class Vote:
             return [("members", holder), ("flatten", flatten), *vote]
         outputs = Pipeline([("members", holder), ("flatten", flatten)])
         return [("members", FeatureUnion([("outputs", outputs), ("columns", passed)])), *vote]
+
+    @property
+    def say(self) -> np.ndarray:
+        """By member and output column, about how much the vote moves with the member's output."""
+        weights, width = np.array(self.combiner.weights), self.target.width
+        if not self.combiner.coef:
+            return np.outer(weights / weights.sum(), np.ones(width))
+        coef = np.array(self.combiner.coef)[:, : len(weights) * width].reshape(
+            -1, len(weights), width
+        )
+        if width == 1:
+            return coef[0]
+        coef = np.concatenate([-coef, coef]) if width == 2 else coef
+        return np.einsum("cmc->mc", coef) - coef.mean(axis=2).T
 
     @property
     def _mean(self) -> Callable[[np.ndarray], np.ndarray]:

@@ -21,6 +21,7 @@ STAGES = [
     "search",
     "final_fit",  # From here on, `state.winner` and `state.model` are set.
     "estimate",
+    "conformal",
     "features",
     "plots",
     "verdict",

@@ -1,6 +1,6 @@
 """The findings as one story: how good, better than what, which columns, how far to trust that."""
 
-from subspacer.evidence import story, verdict
+from subspacer.evidence import decisions, story, verdict
 from subspacer.study.state import RunState
 
 LABEL = "evidence"
@@ -18,6 +18,8 @@ def run(state: RunState) -> None:
     scores += story.on_p_value(findings)
     panel = [*story.on_panel(table, findings, winner.n_features)]
     sentences = panel + scores if story.panel_matches_winner(table, findings) else scores + panel
+    assert winner.combiner
+    sentences += decisions.on_flags(table, winner.combiner.threshold, findings.performance)
     if state.lists:
         sought = state.lists.signature is not None
         sentences += story.on_lists(table, findings, sought_signature=sought)

@@ -1,0 +1,12 @@
+"""The held-out misfits that the model's prediction intervals and sets come from."""
+
+from subspacer.budget import CONFORMAL
+from subspacer.export.conformal import add_conformal
+from subspacer.study.state import RunState
+
+LABEL, MISSING = "evidence", "The model has no prediction intervals or sets"
+
+
+def run(state: RunState) -> None:
+    plan = add_conformal(state.validator, state.winner, state.model, state.nested_outputs)
+    state.runner.run(plan, state.budget.late(CONFORMAL))
