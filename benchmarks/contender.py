@@ -35,6 +35,7 @@ def fit_autogluon(train, task, seconds, cores, **options):
     metric = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}[task]
     model = TabularPredictor("target", problem_type=task, eval_metric=metric, verbosity=0)
     model.fit(train, time_limit=seconds, num_cpus=cores, **options)
+    model.persist()  # Or it would load its models for every call.
     if task == "regression":
         return model.predict
     classes = sorted(train["target"].unique())
@@ -83,6 +84,15 @@ def held_out_loss(task, truth, output, classes):
     return log_loss(truth, output / output.sum(axis=1, keepdims=True), labels=classes)
 
 
+def row_milliseconds(predict, rows):
+    times = []
+    for row in range(9):
+        start = time.perf_counter()
+        predict(rows[row : row + 1])
+        times.append(1000 * (time.perf_counter() - start))
+    return float(np.median(times))
+
+
 def main(tool, path, task, fold, seconds, cores):
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     if "is_test" in table:  # TabArena's own split. It declares text columns as categories.
@@ -101,12 +111,16 @@ def main(tool, path, task, fold, seconds, cores):
     spent = time.perf_counter() - start
     classes, rows = sorted(train["target"].unique()), test.drop(columns="target")
     result = {"loss": held_out_loss(task, test["target"], predict(rows), classes), "spent": spent}
+    result["row_ms"] = row_milliseconds(predict, rows)
     if tool == "subspacer":
         method = "predict" if task == "regression" else "predict_proba"
 
         def loss_of(model):
             return held_out_loss(task, test["target"], getattr(model, method)(rows), classes)
 
+        result["pickle_ms"] = row_milliseconds(
+            getattr(predict.__self__.best_estimator_, method), rows
+        )
         X, y = train.drop(columns="target"), train["target"]
         result |= measures(predict.__self__, X, y, task == "regression", loss_of)
     installed = {d.name.lower(): d.version for d in metadata.distributions()}

@@ -98,6 +98,11 @@ def print_table(index, options):
     for fit in fits[fits["loss"].isna()].itertuples():
         print(f"{fit.tool} was stopped on {fit.table}, fold {fit.fold}; its mean is of the others")
     print("\nlongest fit, s:", fits.groupby("tool")["spent"].max().round(1).to_dict())
+    print("one row, ms:")
+    one_row = fits.pivot_table("row_ms", "table", "tool")
+    if "pickle_ms" in fits:
+        one_row["our pickle"] = fits.groupby("table")["pickle_ms"].mean()
+    print(one_row.round(1).to_string())
     for tool, versions in fits.groupby("tool")["with"].last().items():
         print(f"{tool} had {versions}")
     if "subspacer" in losses and (published := options.folder / "published.csv").exists():

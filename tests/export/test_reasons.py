@@ -72,7 +72,9 @@ def test_reasons_of_any_mix_add_up_and_do_not_depend_on_other_rows(task, voting,
     assert model.explain(rows[3:4]).iloc[0].tolist() == pytest.approx(effects.iloc[3].tolist())
 
 
-@pytest.mark.parametrize("name", ["kernel_ridge", "svc", "mlp", "knn", "linear(whiten=5)", "lightgbm"])
+@pytest.mark.parametrize(
+    "name", ["kernel_ridge", "svc", "mlp", "knn", "linear(whiten=5)", "lightgbm"]
+)
 def test_the_reasons_follow_the_true_effects(name):
     X, y = cohort(300)
     effects = SubspaceEnsembleSurvival(model=name, folds=2).fit(X, y).explain(X[:60])

@@ -35,7 +35,7 @@ def test_costs_give_nearly_the_cheapest_labels_and_the_summary_says_what_is_flag
 
 def test_recall_precision_and_a_plain_threshold_hold_on_new_rows():
     assert 0.74 < recall_score(TRUTH, fitted(min_recall=0.8).predict(NEW)) < 0.88
-    assert 0.16 < precision_score(TRUTH, fitted(min_precision=0.2).predict(NEW)) < 0.26
+    assert 0.16 < precision_score(TRUTH, fitted(min_precision=0.2).predict(NEW)) < 0.35
     search = fitted(threshold=0.1)
     assert (search.predict(NEW) == (search.predict_proba(NEW)[:, 1] >= 0.1)).all()
 

@@ -20,6 +20,7 @@ FAR_WIDTHS, FAR_WIDTHS_OF_DATES = 10, 3
 FEWEST_FAR_DAYS = 5 * 365  # New rows are nearly always later than those of training.
 # Unseen categories are named from this share of the rows, or this many rows of one category.
 UNSEEN_SHARE, UNSEEN_REPEATS = 0.1, 5
+FEW_ROWS = 100
 
 
 def training_ranges(table: Table, features: np.ndarray) -> dict[str, list[float]]:
@@ -58,6 +59,14 @@ def notes_on(
     fine = numeric & [dtype.kind in "iuf" for dtype in frame.dtypes]
     numbers = frame.loc[:, fine].to_numpy(dtype=float, na_value=np.nan)
     fine[fine] = ~_any_beyond(numbers, _limits(columns, ranges)[:, fine])
+    if len(frame) <= FEW_ROWS:  # Reading a column of text takes far longer than these look-ups.
+        for n, some in zip(
+            np.flatnonzero(~numeric), frame.loc[:, ~numeric].to_numpy(object).T, strict=True
+        ):
+            fine[n] = columns[n].kind == "categorical" and all(
+                cell in columns[n].codes if isinstance(cell, str) else pd.isna(cell) is True
+                for cell in some
+            )
     doubtful = [columns[n] for n in np.flatnonzero(~fine).tolist()]
     return checked_values(raw, doubtful, options, ranges)[1] if doubtful else []
 

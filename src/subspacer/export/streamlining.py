@@ -10,12 +10,14 @@ from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from subspacer import stock
 from subspacer.data.encoding import MOST_DUMMIES
 from subspacer.stock.functions import Function, combine, compose, constant, each, fork, identity
 
+# SciPy's `expit` has no module, so a pickle would look for it in any that has imported it.
+_logistic_curve = compose(np.negative, partial(np.logaddexp, 0), np.negative, np.exp)
 _two_classes = compose(fork(partial(np.subtract, 1), identity), np.column_stack)
 
 
@@ -84,7 +86,9 @@ def _linear(step: Any, method: str) -> Function:
 
 
 def _logistic(step: Any, method: str) -> Function:
-    link = compose(expit, _two_classes) if len(step.coef_) == 1 else partial(softmax, axis=1)
+    link = (
+        compose(_logistic_curve, _two_classes) if len(step.coef_) == 1 else partial(softmax, axis=1)
+    )
     return compose(_linear(step, method), link)
 
 
