@@ -1,7 +1,7 @@
 """Models of a survival outcome: Cox's, plain and boosted.
 
 For such a target `linear`, `lasso` and `lightgbm` are these. Any other model learns the rows'
-log-rank scores as numbers, which makes a forest one that splits as the log-rank test would.
+rank scores as numbers, which makes a forest one that splits as Peto's Wilcoxon test would.
 """
 
 from collections.abc import Callable
@@ -85,14 +85,14 @@ def _stop_boosting(model: Any, train: Sample, check: Sample) -> int:
 
 
 def _fit_own(model: Any, sample: Sample) -> None:
-    """A user's regressor gets the log-rank scores, and any other model the outcome itself."""
+    """A user's regressor gets the rank scores, and any other model the outcome itself."""
     assert sample.outcome is not None
     y = sample.y if is_regressor(model) else structured(sample.outcome)
     fit_weighted(model, sample.X, y, sample.weights)
 
 
 def has_own_form(spec: Spec) -> bool:
-    """`loss=squared` asks for the quick fit on log-rank scores."""
+    """`loss=squared` asks for the quick fit on the rank scores."""
     return spec.name in ("linear", "lasso", "cox", "lightgbm") and spec.get("loss") != "squared"
 
 

@@ -168,7 +168,7 @@ def _for_survival(rows: int, width: int, wide: bool) -> Iterator[tuple[Any, ...]
         yield f"linear(alpha={width}, scale=mixed)", "anova", every, 20
         yield "linear(alpha=320)", "anova", (32, 512), 15
         yield "cox(alpha=1, l1_ratio=0.1)", "anova", every, 30
-        yield "kernel_ridge(alpha=1, gamma=0.5)", "anova", every, 15
+        yield "kernel_ridge(alpha=1, gamma=0.5, scale=robust)", "anova", every, 15
         yield "extra_trees(leaf=3, features=sqrt)", "anova", every, 40
         return
     rounds = ", rounds=200" * (rows < 2500)

@@ -1,4 +1,4 @@
-"""Selectors for a survival outcome. The others rank by the rows' log-rank scores."""
+"""Selectors for a survival outcome. The others rank by the rows' rank scores."""
 
 import numpy as np
 from pydantic import PositiveFloat

@@ -88,12 +88,17 @@ class Survival(Regression):
         return replace(self, horizons=self.horizons or tuple(sorted(quartiles)), grid=tuple(grid))
 
     def ideal(self, y: np.ndarray) -> np.ndarray:
+        """Peto's rank scores: the chance that another row outlasts this one, less the reverse."""
+        sets = RiskSets(y)
+        return ((1 + sets.events) * sets.kaplan_meier(abs(y)) - 1)[:, None]
+
+    def contrasts(self, y: np.ndarray) -> np.ndarray:
         """The log-rank scores: a row's event, less the events expected of any row in its time."""
         sets = RiskSets(y)
         return (sets.events - sets.expected(np.zeros(len(y))))[:, None]
 
     def take(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A method for numbers learns the log-rank scores, which rise with the risk."""
+        """A method for numbers learns the rank scores. They are bounded, and rise with the risk."""
         return super().take(self.ideal(y)[:, 0])
 
     def outcome(self, y: np.ndarray) -> np.ndarray:
