@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-ESTIMATORS = [f"estimators.{name}" for name in ("search", "ensemble", "selector")]
+ESTIMATORS = [f"estimators.{name}" for name in ("search", "ensemble", "selector", "survival")]
 
 
 @pytest.mark.filterwarnings("ignore")

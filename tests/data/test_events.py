@@ -18,7 +18,7 @@ def outcome(values, name="status", times=None, **options):
 @pytest.mark.parametrize(
     ("no", "yes"),
     [(0, 1), (False, True), ("No", "YES"), ("Alive", "Dead"), ("0:LIVING", "1:DECEASED"), (1, 2),
-     ("censored", "metastasis")],
+     ("censored", "metastasis"), ("1:Alive", "2:Dead")],
 )  # fmt: skip
 def test_the_usual_codings_give_one_outcome(no, yes):
     table = outcome([no, yes, yes, None, no])
@@ -28,7 +28,12 @@ def test_the_usual_codings_give_one_outcome(no, yes):
 
 
 @pytest.mark.parametrize(
-    ("values", "name", "meant"), [([0, 1, 1], "censored", 0), ([2, 0, 1], "status", 2)]
+    ("values", "name", "meant"),
+    [
+        ([0, 1, 1], "censored", 0),
+        ([2, 0, 1], "status", 2),
+        (["lost", "alive", "alive"], "status", "lost"),
+    ],
 )
 def test_a_doubtful_coding_is_asked_about(values, name, meant):
     with pytest.raises(UserError, match="positive_class"):

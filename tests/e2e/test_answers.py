@@ -12,7 +12,8 @@ sys.modules["subspacer"] = None
 import mlflow.pyfunc, pandas as pd
 model, rows = mlflow.pyfunc.load_model(sys.argv[1]), pd.read_csv("table.csv").dropna()
 assert model.predict(rows).shape == (len(rows),)
-model.predict(rows, {"interval": 0.8, "probabilities": sys.argv[2] == "binary"}).to_csv("served.csv")
+params = {"interval": 0.8, "probabilities": sys.argv[2] == "binary"}
+model.predict(rows, params).to_csv("served.csv")
 """
 
 

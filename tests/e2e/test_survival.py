@@ -100,3 +100,16 @@ def test_a_regressor_asks_about_an_event_column():
     X, y = cohort()
     with pytest.raises(UserError, match="SubspaceSearchSurvival"):
         SubspaceSearchRegressor(**QUICK).fit(X.assign(status=y["event"]), y["time"])
+
+
+def test_times_without_censoring_do_not_resume_a_regression_on_them():
+    X, y = cohort()
+    SubspaceSearchRegressor(name="s", estimate="none", **QUICK).fit(X, y["time"])
+    with pytest.raises(UserError, match="has changed"):
+        SubspaceSearchSurvival(name="s", estimate="none", **QUICK).fit(X, y.assign(event=True))
+
+
+def test_boosting_on_a_column_too_rare_to_split_gives_one_risk():
+    _, y = cohort()
+    X = np.arange(len(y))[:, None] < 2
+    assert np.ptp(SubspaceEnsembleSurvival(model="lightgbm").fit(X * 1.0, y).predict(X * 1.0)) == 0

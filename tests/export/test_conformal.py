@@ -25,3 +25,13 @@ def test_sets_cover_and_a_level_beyond_the_rows_is_refused():
     assert mask.sum(axis=1).mean() < 2.3
     with pytest.raises(ValueError, match=r"at most 0\.998"):
         search.predict_set(X, 0.9999)
+
+
+def test_intervals_cover_new_groups():
+    random = np.random.default_rng(0)
+    group = np.arange(6000) // 10
+    X = random.normal(size=(600, 4))[group]
+    y = X[:, 0] + random.normal(size=600)[group] + 0.1 * random.normal(size=6000)
+    search = quick_search("regression", models=["linear"], n_trials=1)
+    low, high = search.fit(X[:1500], y[:1500], groups=group[:1500]).predict_interval(X[1500:]).T
+    assert np.mean((low <= y[1500:]) & (y[1500:] <= high)) > 0.85

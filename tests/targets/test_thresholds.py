@@ -68,3 +68,8 @@ def test_probabilities_that_are_clearly_off_do_not_set_the_cut():
 def test_a_setting_that_does_not_suit_is_refused(task, settings, words):
     with pytest.raises(UserError, match=words):
         quick_search(task, **settings).fit(*numeric(task))
+
+
+def test_a_recall_of_one_flags_down_to_the_last_positive_row_and_no_further():
+    hit, chances = np.array([0, 0, 1, 0, 1], bool), np.array([0.1, 0.2, 0.4, 0.5, 0.9])
+    assert by_rule("min_recall", 1.0, hit, chances, np.full(5, 0.2)) == pytest.approx(0.3)

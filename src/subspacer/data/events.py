@@ -49,20 +49,28 @@ def with_events(raw: RawTable, name: str, times: np.ndarray, options: TableOptio
     return np.where(known, signed(times, happened), np.nan)
 
 
+def event_value(raw: RawTable, options: TableOptions) -> object:
+    """What to store with the model. In R's coding, a later file of 1s alone has no events."""
+    words = set(TextColumn(raw, raw.find(options.event or "", "event"), options).texts) - {""}
+    return 2 if words == {"1", "2"} and options.positive_class is None else options.positive_class
+
+
 def _words_for_an_event(name: str, words: list[str], given: object) -> set[str]:
     if given is not None:
         if (word := cells.as_text(given).lower()) not in words:
             raise UserError(f"`positive_class` is {given!r}, but {name!r} holds {listing(words)}.")
         return {word}
     # cBioPortal writes "1:DECEASED".
-    meanings = {word: word.partition(":")[0] for word in words}
+    parts = {word: [part.strip() for part in word.split(":")] for word in words}
+    meanings = {w: p[-1] if p[-1] in _SEEN | _NOT_SEEN else p[0] for w, p in parts.items()}
     seen = {word for word, meaning in meanings.items() if meaning in _SEEN}
     unknown = {word for word, meaning in meanings.items() if meaning not in _SEEN | _NOT_SEEN}
     # In a column called "censored", some write 1 for an event and some for none.
     doubtful = _CENSORING_NAME.search(name) and seen & {"1", "true", "yes", "y"}
     if words == ["1", "2"] and not doubtful:
         return {"2"}
-    if doubtful or len(unknown) > (len(words) == 2):
+    # Beside "censored", any one word is the event. Beside "alive", it may be "lost".
+    if doubtful or len(unknown) > (len(words) == 2 and "censored" in words):
         raise UserError(
             f"The event column {name!r} holds {listing(map(repr, words))}. Name the value that "
             "means 'the event was seen' in `positive_class`. Any other then counts as censored."

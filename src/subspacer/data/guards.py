@@ -1,6 +1,7 @@
 """Checks for tables whose score would mislead: too few rows, leaks, and repeated subjects."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -28,19 +29,20 @@ def check_table(table: Table) -> list[str]:
     return table.target.check(table.y) + check_leaks(table)
 
 
-def refuse_unnamed_event(table: Table) -> None:
+def refuse_unnamed_event(table: Table, kinds: Collection[str]) -> None:
     """Times that were cut short are no plain numbers, and their flag would be the top feature."""
     if table.target.kind != "regression" or table.y.min() < 0:
         return
     for position, name in enumerate(table.names):
-        if position not in table.keep and is_named_like_an_event(name, table.target.name):
+        settled = position in table.keep or name in kinds
+        if not settled and is_named_like_an_event(name, table.target.name):
             values = table.cells(np.arange(len(table.y)), position)
             if len(np.unique(values[~np.isnan(values)])) == 2:
                 raise UserError(
                     f"This looks like survival data: {table.target.name!r} may be a time, and "
                     f"{name!r} may say whether an event was seen. If so, name it in `event` (in "
                     "Python, use SubspaceSearchSurvival). If not, pass --task regression, or name "
-                    "it in `keep` or `drop`."
+                    "it in `kinds`, `keep` or `drop`."
                 )
 
 

@@ -45,7 +45,7 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
         try:
             notes = [*table.notes, *check_table(table)]
             if options.task is None:
-                refuse_unnamed_event(table)
+                refuse_unnamed_event(table, options.kinds)
         except UserError as error:
             notes = [*table.notes, f"A run would stop here. {error}"]
     places = pd.Index(raw.frame.columns).get_indexer([column.name for column in columns])

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from subspacer.data import limits
 from subspacer.data.columns import Column, TextColumn, learn_columns
+from subspacer.data.events import event_value
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.data.sparse_tables import survey_block
@@ -76,6 +77,8 @@ class Table:
         arrays = (*cells, self.y, self.groups, self.times, self.weights)
         parts = [None if a is None else np.ascontiguousarray(a).data for a in arrays]
         levels = [column.levels for column in self.columns if column.levels]
+        if self.target.outcome(self.y) is not None:  # Uncensored times look like any numbers.
+            parts.append(memoryview(self.target.kind.encode()))
         return digest(*parts, self.names, self.kinds.tobytes(), levels, self.target.classes)
 
     @cached_property
@@ -201,10 +204,10 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
     if weights is not None and (weightless := used & (weights == 0)).any():
         notes.append(f"{weightless.sum():,} rows with weight 0 are left out.")
         used &= ~weightless
-    event = "event" if options.event is None else raw.find(options.event, "event")
-    predicted, y = make_target(
-        target or "target", given.y[used], given.kind, options.positive_class, event
-    )
+    event, positive = "event", options.positive_class
+    if options.event is not None:
+        event, positive = raw.find(options.event, "event"), event_value(raw, options)
+    predicted, y = make_target(target or "target", given.y[used], given.kind, positive, event)
     columns, values, ignored = survey(raw, options, target, used)
     if not columns:
         why = listing(f"{column.name} ({column.reason})" for column in ignored)

@@ -76,4 +76,6 @@ class CrossValidator:
     def out_of_fold(self, outputs: Sequence[np.ndarray] | np.ndarray) -> OutOfFold:
         """Members' outputs, together with the truth that they are judged by."""
         stacked, seed = np.asarray(outputs), self.problem.seed
-        return OutOfFold(self.target, stacked, self.y, self.weights, self._fold_of, seed)
+        return OutOfFold(
+            self.target, stacked, self.y, self.weights, self._fold_of, seed, rows=self.rows
+        )

@@ -8,7 +8,7 @@ from subspacer.design import Member
 from subspacer.engine.cross_validation import CrossValidator, MemberResult
 from subspacer.engine.runner import Plan
 from subspacer.engine.subsets import predictions, subsets
-from subspacer.targets.outputs import Predictions
+from subspacer.targets.outputs import MemberTraits, Predictions
 
 
 def member_results(
@@ -38,7 +38,8 @@ def alone(cv: CrossValidator, output: np.ndarray) -> Predictions:
     the batch.
     """
     target = cv.target
-    if cv.problem.calibrate and target.metric.reads == "probabilities":
+    adjusts = target.adjusts(MemberTraits(np.zeros(1, dtype=bool)), cv.problem.calibrate)
+    if adjusts and target.metric.reads == "probabilities":
         held, pairs = cv.out_of_fold(output[None]), zip(cv.combiner_rows, cv.parts, strict=True)
         output = np.vstack([target.calibrated_alone(held.at(k), output[part]) for k, part in pairs])
     return Predictions(target.bounded(output))

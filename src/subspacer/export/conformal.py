@@ -1,32 +1,39 @@
 """What prediction intervals and sets are made of: the misfits of held-out rows."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
+from subspacer.data.folds import units
 from subspacer.data.table import Table
 from subspacer.engine.cross_validation import CrossValidator
 from subspacer.engine.ensembles import cross_predict
-from subspacer.engine.runner import Plan
+from subspacer.engine.runner import Plan, Runner
+from subspacer.errors import FitError
 from subspacer.export.assembly import features_of
 from subspacer.records import Trial
 from subspacer.sampling import sample_rows
 from subspacer.stock.answers import SMALLEST_SCALE
+from subspacer.targets.outputs import Predictions
+
+logger = logging.getLogger(__name__)
 
 MOST_SCORES, MOST_SPREAD_ROWS, FEWEST_SPREAD_ROWS, ROWS_PER_COLUMN = 2000, 6000, 60, 10
 POWERS, USUAL_LEVEL = (0.0, 0.5, 0.75, 1.0), 0.9
-HeldOut = tuple[np.ndarray, np.ndarray]  # Rows of the table, and the outputs for them.
 
 
 def add_conformal(
-    validator: CrossValidator, trial: Trial, model: Any, honest: HeldOut | None = None
+    validator: CrossValidator, trial: Trial, model: Any, honest: pd.DataFrame | None = None
 ) -> Plan[None]:
     """Give the model `conformal_`, which `stock/answers.py` reads.
 
     The winner was picked on its own out-of-fold outputs, so on few rows they are a little too good.
-    `honest` ones, from a nested estimate, are a little too poor. Where there are both, both count.
+    The `honest` held-out predictions of a nested estimate are a little too poor, so both count.
     """
     table, target = validator.table, validator.target
     assert trial.combiner
@@ -45,15 +52,25 @@ def add_conformal(
         rows, output = rows[some], output[some]
         spread, scale[rows] = _spread(table, rows, output[:, 0], features_of(once.problem, trial))
     count = len(rows)
-    if honest:
-        seen = np.isin(honest[0], rows)
-        rows, output = np.append(rows, honest[0][seen]), np.vstack([output, honest[1][seen]])
+    if honest is not None:
+        theirs = pd.Index(table.origin).get_indexer(honest["row"] - 1)
+        seen, names = np.isin(theirs, rows), [*target.prediction_columns(Predictions(output))]
+        further = honest[names[-target.width :]].to_numpy(float)[seen]
+        rows, output = np.append(rows, theirs[seen]), np.vstack([output, further])
     misfits = target.misfit(table.y[rows], output)
     assert misfits is not None
     shares = (np.arange(size := min(count, MOST_SCORES)) + 0.5) / size
     weights = table.weights_at(rows)
     scores = np.quantile(misfits / scale[rows], shares, weights=weights, method="inverted_cdf")
     model.conformal_ = {"scores": scores, "bounds": getattr(target, "bounds", None), **spread}
+
+
+def try_conformal(runner: Runner, validator: CrossValidator, trial: Trial, model: Any) -> None:
+    """A model is worth writing even if it fails on some fold."""
+    try:
+        runner.run(add_conformal(validator, trial, model))
+    except FitError:
+        logger.warning("The model gets no prediction intervals or sets.", exc_info=True)
 
 
 def _spread(
@@ -73,8 +90,14 @@ def _spread(
         oob_score=True,
         random_state=0,
     )
-    forest.fit(np.column_stack([predicted, table.cells(rows, read[columns])]), errors / usual)
-    sizes = vars(forest).pop("oob_prediction_").clip(SMALLEST_SCALE)
+    X = np.column_stack([predicted, table.cells(rows, read[columns])])
+    sizes = vars(forest.fit(X, errors / usual)).pop("oob_prediction_")
+    if table.groups is not None or table.times is not None:  # Neighbours give an error away.
+        unit = units(table, rows)
+        if unit.max() < 2:
+            return {}, np.ones(len(rows))
+        sizes = cross_val_predict(forest, X, errors / usual, groups=unit, cv=GroupKFold(3))
+    sizes = sizes.clip(SMALLEST_SCALE)
 
     def loss(power: float) -> float:
         """The pinball loss, which rewards narrow intervals and punishes rows outside them."""

@@ -63,9 +63,16 @@ def _objective(sample: Sample) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
 
 
 def _boost(model: Any, sample: Sample, **keywords: Any) -> None:
-    model.set_params(objective=_objective(sample), metric="None").fit(
-        sample.X, sample.y, **keywords
-    )
+    from lightgbm.basic import LightGBMError
+
+    try:
+        model.set_params(objective=_objective(sample), metric="None")
+        model.fit(sample.X, sample.y, **keywords)
+    except LightGBMError as error:
+        if "num_features" not in str(error):
+            raise
+        # No column can be split, which LightGBM accepts only with one of its own objectives.
+        model.set_params(objective="regression").fit(sample.X, 0 * sample.y, **keywords)
     model.set_params(objective="regression")  # Our function must not end up in the pickle.
 
 

@@ -18,7 +18,7 @@ from subspacer.engine.problem import Problem
 from subspacer.engine.runner import Runner
 from subspacer.engine.subsets import ranking_spec, rankings, subsets
 from subspacer.export.assembly import final_model
-from subspacer.export.conformal import add_conformal
+from subspacer.export.conformal import try_conformal
 from subspacer.records import Trial
 from subspacer.selectors.composite import Ranking
 from subspacer.study.definition import worker_count
@@ -58,7 +58,7 @@ def fit_on_folds(
     with _runner(problem, n_jobs) as runner:
         trial = runner.run(evaluate(validator, trial, scored=trial.origin != "panel"))
         model = runner.run(final_model(problem, trial))
-        runner.run(add_conformal(validator, trial, model))
+        try_conformal(runner, validator, trial, model)
         return trial, model
 
 

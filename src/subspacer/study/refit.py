@@ -74,6 +74,7 @@ def _by_name(settings: dict[str, Any], old: Table) -> dict[str, Any]:
         "kinds": kinds,
         "positive_class": None,  # It holds only if the new table has that class.
         **old.target.reading,
+        "horizons": old.target.options.get("horizons"),
     }
 
 

@@ -21,7 +21,7 @@ from subspacer.engine.runner import Runner
 from subspacer.errors import UserError
 from subspacer.export import bundle
 from subspacer.export.assembly import features_of, final_model
-from subspacer.export.conformal import add_conformal
+from subspacer.export.conformal import try_conformal
 from subspacer.records import Performance, State, Trial
 from subspacer.report.page import write_report
 from subspacer.report.performance import performance_sentences
@@ -111,13 +111,13 @@ class StudyResult:
                 model = stored
         except UserError:
             logger.info("The stored model cannot be reused, so it is fitted anew.", exc_info=True)
-        if model is None:
+        if not hasattr(model, "conformal_"):
             with local_workers(partial(FoldWorker, self.problem), worker_count(None)) as workers:
                 runner = Runner(self.problem, workers, Cache(), timed=False)
-                model = runner.run(final_model(self.problem, trial))
+                model = runner.run(final_model(self.problem, trial)) if model is None else model
                 whole = Fold.whole(np.arange(len(self.problem.table.y)))
                 validator = CrossValidator(self.problem, folder.load_folds(), whole)
-                runner.run(add_conformal(validator, trial, model))
+                try_conformal(runner, validator, trial, model)
         bundle.save(model, manifest, path)
 
     def report(self, path: Path) -> None:

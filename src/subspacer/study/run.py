@@ -193,7 +193,7 @@ def _define(
     if root:
         problem = in_stored_order(StudyFolder(root.resolve(), name), problem)
     if settings.task is None and not (root and (StudyFolder(root, name) / "id").exists()):
-        refuse_unnamed_event(table)
+        refuse_unnamed_event(table, settings.kinds or ())
     data = definitions.data_facts(table)
     definition = definitions.define(name, problem, settings, defining, data, given)
     if given:

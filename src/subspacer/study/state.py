@@ -16,7 +16,6 @@ from subspacer.evidence.estimate import OuterFold
 from subspacer.evidence.feature_lists import FeatureLists
 from subspacer.evidence.panel import OuterResult
 from subspacer.export.assembly import final_model
-from subspacer.export.conformal import HeldOut
 from subspacer.records import Trial
 from subspacer.schema import Effort, Findings
 from subspacer.search.loop import Search
@@ -43,8 +42,7 @@ class RunState:
         anew would only thin it, or move it by luck.
     complete
         Whether every step did all its work. If not, the next run gathers the evidence anew.
-    outer_folds, refit_seconds, baselines, lists, panel_results, nested_outputs,
-    held_out_predictions
+    outer_folds, refit_seconds, baselines, lists, panel_results, held_out_predictions
         Each is set by one stage for those after it, if the run wants evidence and has the time.
     winner, model, features
         The winning trial and its export, from `final_fit` on; and the feature table.
@@ -81,7 +79,6 @@ class RunState:
         self.baselines: dict[str, Results] = {}
         self.lists: FeatureLists | None = None
         self.panel_results: dict[OuterFold, OuterResult] = {}
-        self.nested_outputs: HeldOut | None = None
         self.held_out_predictions: pd.DataFrame | None = None
 
     @cached_property

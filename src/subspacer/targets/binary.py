@@ -171,7 +171,7 @@ class Binary(Classes):
         if not np.ptp(chance) or hit.all() or not hit.any():
             return self.first_threshold or 0.5
         if self.rule:
-            return thresholds.by_rule(*self.rule, hit, chance, held.shares)
+            return thresholds.by_rule(*self.rule, hit, chance, held.shares, held.repeats)
         cuts = thresholds.Cuts.of(hit, chance, held.shares)
         if self.metric.of_counts:
             return cuts.best(self.metric.of_counts)

@@ -44,6 +44,8 @@ class OutOfFold:
         The fold that each row was held out in.
     columns
         Encoded table columns, for a meta-model that has them passed through.
+    rows
+        The table's row for each entry. Repeated folds hold a row several times.
     """
 
     target: "Target"
@@ -53,6 +55,7 @@ class OutOfFold:
     folds: np.ndarray
     seed: int
     columns: np.ndarray | None = None
+    rows: np.ndarray | None = None
 
     def at(self, rows: np.ndarray | slice) -> "OutOfFold":
         return replace(
@@ -62,7 +65,12 @@ class OutOfFold:
             weights=None if self.weights is None else self.weights[rows],
             folds=self.folds[rows],
             columns=None if self.columns is None else self.columns[rows],
+            rows=None if self.rows is None else self.rows[rows],
         )
+
+    @property
+    def repeats(self) -> float:
+        return 1.0 if self.rows is None else len(self.rows) / len(np.unique(self.rows))
 
     @property
     def shares(self) -> np.ndarray:

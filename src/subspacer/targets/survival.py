@@ -85,7 +85,11 @@ class Survival(Regression):
         seen = abs(y[had_event(y)])
         quartiles = {float(f"{time:.3g}") for time in np.quantile(seen, [0.25, 0.5, 0.75])}
         grid = np.unique(np.quantile(seen, np.linspace(0.1, 0.9, 9))).tolist()
-        return replace(self, horizons=self.horizons or tuple(sorted(quartiles)), grid=tuple(grid))
+        return replace(
+            self,
+            horizons=self.horizons or tuple(sorted(quartiles - {0} or {1.0})),
+            grid=tuple(grid),
+        )
 
     def ideal(self, y: np.ndarray) -> np.ndarray:
         """Peto's rank scores: the chance that another row outlasts this one, less the reverse."""

@@ -65,12 +65,18 @@ def without_rows(rule: str, value: Any) -> float:
 
 
 def by_rule(
-    rule: str, value: Any, hit: np.ndarray, chance: np.ndarray, shares: np.ndarray
+    rule: str,
+    value: Any,
+    hit: np.ndarray,
+    chance: np.ndarray,
+    shares: np.ndarray,
+    repeats: float = 1,
 ) -> float:
-    cuts, one_row = Cuts.of(hit, chance, shares), shares @ shares
+    """Each row is there `repeats` times, which makes it no surer."""
+    cuts, one_row = Cuts.of(hit, chance, shares), repeats * shares @ shares
     if rule == "min_recall":
         # One more row than were seen, so that the recall holds on new rows and not just on these.
-        enough = cuts.tp >= value * (cuts.tp[0] + one_row) - 1e-12
+        enough = cuts.tp >= min(value * (cuts.tp[0] + one_row), cuts.tp[0]) - 1e-12
         return float(cuts.at[np.flatnonzero(enough).max(initial=0)])
     if rule == "min_precision":
         precision = cuts.tp / (cuts.tp + cuts.fp + one_row)
@@ -82,5 +88,5 @@ def by_rule(
     found = float(cuts.at[(value[0] * cuts.fp + value[1] * cuts.fn).argmin()])
     saved = row_costs(hit, chance >= stated, value) - row_costs(hit, chance >= found, value)
     # Were `stated` right, a row between the two cuts would vary by about the costs' product.
-    error = np.sqrt(value[0] * value[1] * np.square(shares[saved != 0]).sum())
+    error = np.sqrt(repeats * value[0] * value[1] * np.square(shares[saved != 0]).sum())
     return found if shares @ saved > CLEARLY * error else stated

@@ -8,5 +8,6 @@ LABEL, MISSING = "evidence", "The model has no prediction intervals or sets"
 
 
 def run(state: RunState) -> None:
-    plan = add_conformal(state.validator, state.winner, state.model, state.nested_outputs)
+    honest = state.held_out_predictions if state.method == "nested" else None
+    plan = add_conformal(state.validator, state.winner, state.model, honest)
     state.runner.run(plan, state.budget.late(CONFORMAL))

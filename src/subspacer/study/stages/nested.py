@@ -36,7 +36,6 @@ def run(state: RunState) -> None:
     state.findings.notes += [f"An outer fold failed: {why}." for why in dict.fromkeys(failures)]
     count = round(fmean(trials))
     detail = f"{found.detail}, with about {count} {'trial' if count == 1 else 'trials'} in each"
-    state.nested_outputs = found.scorer.rows, found.predicted.output
     record(state, replace(found, detail=detail))
 
 

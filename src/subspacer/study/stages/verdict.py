@@ -19,7 +19,7 @@ def run(state: RunState) -> None:
     panel = [*story.on_panel(table, findings, winner.n_features)]
     sentences = panel + scores if story.panel_matches_winner(table, findings) else scores + panel
     assert winner.combiner
-    sentences += decisions.on_flags(table, winner.combiner.threshold, findings.performance)
+    sentences += decisions.on_flags(table, winner.combiner.threshold, findings)
     if state.lists:
         sought = state.lists.signature is not None
         sentences += story.on_lists(table, findings, sought_signature=sought)
