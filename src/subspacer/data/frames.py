@@ -54,7 +54,8 @@ def _labelling(X: Any) -> str:
     """How the columns are labelled: "none", "positions" (0, 1, 2...), "text" or "other"."""
     if not hasattr(X, "columns"):
         return "none"
-    if (labels := list(X.columns)) == list(range(len(labels))):
+    labels = X.columns.tolist() if isinstance(X, pd.DataFrame) else list(X.columns)
+    if labels == list(range(len(labels))):
         return "positions"
     return "text" if all(isinstance(label, str) for label in labels) else "other"
 

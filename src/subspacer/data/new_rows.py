@@ -21,6 +21,8 @@ from subspacer.errors import UserError, listing
 
 Ranges = Mapping[str, Sequence[float]]  # Training's lowest, mean and highest value, by column.
 
+FEW_ROWS = 100  # Up to here, the time goes into handling columns and not cells.
+
 # A gap would not do, since it may stand for the category `None`.
 _UNSEEN = "<a category that training never saw>"
 

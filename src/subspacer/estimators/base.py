@@ -30,6 +30,7 @@ from subspacer.errors import UserError
 from subspacer.export.assembly import features_of
 from subspacer.export.bundle import describe_members
 from subspacer.export.checks import notes_on, training_ranges
+from subspacer.export.reader import in_one_block
 from subspacer.export.reasons import explained_classes, explainer_of
 from subspacer.records import Trial
 from subspacer.settings import Settings, make_settings
@@ -104,6 +105,8 @@ class Predictor(TableEstimator):
     def _answer(self, ask: Callable[..., Any], X: Any, *arguments: Any) -> Any:
         """The exported model reads and predicts. Only the checks before it are our own."""
         check_is_fitted(self, "members_")
+        if isinstance(X, pd.DataFrame) and all(c.kind == "numeric" for c in self._columns):
+            X = in_one_block(X)
         if self._layout.by_position(X):
             X, raw = self._layout.relabelled(X, type(self).__name__)
         else:

@@ -9,7 +9,7 @@ from scipy import sparse
 from subspacer.data import cells
 from subspacer.data.columns import Column, TextColumn
 from subspacer.data.grid import RawTable
-from subspacer.data.new_rows import Ranges, locate, read_columns
+from subspacer.data.new_rows import FEW_ROWS, Ranges, locate, read_columns
 from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
 from subspacer.errors import listing, readable
@@ -20,7 +20,6 @@ FAR_WIDTHS, FAR_WIDTHS_OF_DATES = 10, 3
 FEWEST_FAR_DAYS = 5 * 365  # New rows are nearly always later than those of training.
 # Unseen categories are named from this share of the rows, or this many rows of one category.
 UNSEEN_SHARE, UNSEEN_REPEATS = 0.1, 5
-FEW_ROWS = 100
 
 
 def training_ranges(table: Table, features: np.ndarray) -> dict[str, list[float]]:

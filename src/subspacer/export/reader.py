@@ -17,7 +17,7 @@ from subspacer import stock
 from subspacer.data import cells
 from subspacer.data.columns import Column
 from subspacer.data.grid import UNNAMED
-from subspacer.data.new_rows import aliases
+from subspacer.data.new_rows import FEW_ROWS, aliases
 from subspacer.export import stock_cells
 from subspacer.stock.functions import (
     Function,
@@ -39,12 +39,14 @@ def stock_reader(
 ) -> Any:
     """A transformer from a frame or an array to one column of floats per entry of `columns`."""
     values = _values(columns, na_values)
+    numbers_only = all(column.kind == "numeric" for column in columns)
+    select = compose(_as_frame, *[in_one_block] * numbers_only, _select(columns))
     if not keeps_sparse or cells.missing_numbers(na_values):
-        return stock.opaque(compose(_as_frame, _select(columns), values))
+        return stock.opaque(compose(select, values))
     floats = partial(sparse.csr_array, dtype=float)
     all_sparse = combine(hasattr, identity, constant("sparse"))
     values = when(all_sparse, compose(attrgetter("sparse"), methodcaller("to_coo"), floats), values)
-    read = compose(_as_frame, _select(columns), values)
+    read = compose(select, values)
     if all(isinstance(column.source, int) for column in columns):
         pick = itemgetter((slice(None), [column.source for column in columns]))
         read = when(sparse.issparse, compose(floats, pick), read)
@@ -55,6 +57,18 @@ _as_frame = compose(
     when(combine(hasattr, identity, constant("to_pandas")), methodcaller("to_pandas")),
     when(sparse.issparse, methodcaller("toarray")),
     partial(pd.DataFrame, copy=False),
+)
+_array, _frame = itemgetter(0), itemgetter(1)
+_rebuilt = combine(
+    pd.DataFrame, _array, *(compose(_frame, attrgetter(a)) for a in ("index", "columns"))
+)
+# A frame from a file holds each column apart, which makes every step slow on thousands of them.
+in_one_block = when(
+    compose(len, among(range(FEW_ROWS + 1))),
+    compose(
+        fork(methodcaller("to_numpy"), identity),
+        when(compose(_array, attrgetter("dtype.kind"), among("iuf")), _rebuilt, _frame),
+    ),
 )
 _counting = compose(constant(0), itertools.count)
 _positions = compose(combine(zip, identity, _counting), dict)
@@ -105,7 +119,9 @@ def _select(columns: Sequence[Column]) -> Function:
         error=KeyError,
     )
     found = compose(methodcaller("count", None), operator.not_)
-    places = compose(attrgetter("columns"), list, first_that(found, *quick, tidied, lacking))
+    places = compose(
+        attrgetter("columns"), methodcaller("tolist"), first_that(found, *quick, tidied, lacking)
+    )
     return compose(
         combine(partial(pd.DataFrame.take, axis=1), identity, places),
         methodcaller("set_axis", names, axis=1),
