@@ -59,15 +59,15 @@ def notes_on(
     numbers = frame.loc[:, fine].to_numpy(dtype=float, na_value=np.nan)
     fine[fine] = ~_any_beyond(numbers, _limits(columns, ranges)[:, fine])
     if len(frame) <= FEW_ROWS:  # Reading a column of text takes far longer than these look-ups.
-        for n, some in zip(
-            np.flatnonzero(~numeric), frame.loc[:, ~numeric].to_numpy(object).T, strict=True
-        ):
-            fine[n] = columns[n].kind == "categorical" and all(
-                cell in columns[n].codes if isinstance(cell, str) else pd.isna(cell) is True
-                for cell in some
-            )
+        others, texts = np.flatnonzero(~numeric).tolist(), frame.loc[:, ~numeric].to_numpy(object)
+        fine[others] = [*map(_has_only_known_levels, (columns[n] for n in others), texts.T)]
     doubtful = [columns[n] for n in np.flatnonzero(~fine).tolist()]
     return checked_values(raw, doubtful, options, ranges)[1] if doubtful else []
+
+
+def _has_only_known_levels(column: Column, some: np.ndarray) -> bool:
+    known = (c in column.codes if isinstance(c, str) else pd.isna(c) is True for c in some)
+    return column.kind == "categorical" and all(known)
 
 
 def _unseen(text: TextColumn, column: Column, codes: np.ndarray) -> list[str]:
