@@ -5,13 +5,19 @@ import random
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import mixed, numeric, predict_without_subspacer, quick_search
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
-from subspacer import SubspaceEnsembleClassifier, SubspaceEnsembleRegressor, SubspaceSelector
+from subspacer import (
+    SubspaceEnsembleClassifier,
+    SubspaceEnsembleRegressor,
+    SubspaceEnsembleSurvival,
+    SubspaceSelector,
+)
 from subspacer.design import Spec
 from subspacer.errors import UserError
 from subspacer.models import MODELS
@@ -67,6 +73,11 @@ def test_natural_size_holds_the_one_strong_column(name):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(100, 5)), np.arange(100) % 2
     X[:, 3] += 4 * y
+    if SELECTORS[name].only == "survival":
+        outcome = pd.DataFrame({"time": 3 - 2 * y + random.random(100), "event": True})
+        model = SubspaceEnsembleSurvival(name, k="auto", model="linear").fit(X, outcome)
+        assert "x3" in model.features_
+        return
     selector = SubspaceSelector(small(SELECTORS, name), k="auto").fit(X, y)
     assert selector.get_support()[3]
     assert "x3" in selector.get_feature_names_out()

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from scipy import sparse
 
 from subspacer import SubspaceEnsembleClassifier
 from subspacer.errors import UserError
@@ -15,7 +15,7 @@ MB = 10**6
 
 @pytest.mark.parametrize(("limit", "usage"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
 def test_ulimit(limit, usage):
-    X, y = sparse.eye(10_000, format="csr"), [0, 1] * 5000
+    X, y = np.broadcast_to(0.0, (10_000, 10_000)), [0, 1] * 5000
     model, process = SubspaceEnsembleClassifier(), psutil.Process()
     before = process.rlimit(limit := getattr(psutil, limit))
     process.rlimit(limit, (getattr(process.memory_info(), usage) + 500 * MB, before[1]))

@@ -120,7 +120,8 @@ def weight_argument(estimator: Any) -> str | None:
 
 def fit_weighted(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Any:
     """Fit with row weights; an estimator that takes none gets rows repeated in proportion."""
-    if type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor) and np.isfinite(X).all():
+    is_tree = type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor)
+    if is_tree and isinstance(X, np.ndarray) and np.isfinite(X).all():
         # A study fits thousands of small trees, and their checks take a fifth of the time.
         return estimator.fit(np.asfortranarray(X, np.float32), y, weights, check_input=False)
     if weights is not None and (argument := weight_argument(estimator)):

@@ -27,8 +27,8 @@ model.predict(rows, params).to_csv("served.csv")
 def test_predict_and_the_served_model_give_intervals_and_sets(task, added):
     X, _ = write_table(task=task)
     subspacer(f"{RUN} --n-trials 2 --n-jobs 1")
-    subspacer("export -o best.pkl")
-    subspacer("predict best.pkl table.csv --interval 0.8 --explain 2 -o out.csv")
+    (model,) = Path("mlruns/studies").glob("*/best.pkl")
+    subspacer(f"predict {model} table.csv --interval 0.8 --explain 2 -o out.csv")
     written = pd.read_csv("out.csv")
     reasons = ["reason_1", "reason_1_effect", "reason_2", "reason_2_effect"]
     assert list(written) == ["prediction", *added, *reasons]

@@ -50,7 +50,7 @@ def test_sparse_and_dense_forms_of_a_table_give_one_model(transform, monkeypatch
     names = [f"w{n}" for n in range(X.shape[1])]
 
     def fitted(table):
-        models = ["linear", "lda", "extra_trees(trees=3)"]
+        models = ["linear", "lda", "extra_trees(trees=3)", "tree(depth=2)"]
         model = SubspaceEnsembleClassifier(k=[5, 300], model=models, transforms=transform)
         return model.fit(table, y)
 

@@ -8,7 +8,7 @@ def test_noise_is_reported_as_chance():
     runs = [
         quick_search(
             n_trials=4, estimate=None, models=["linear"], k_range=(1, 50), voting="soft"
-        ).fit(*noise(seed))
+        ).fit(*noise(seed, columns=1000))
         for seed in range(5)
     ]
     assert {run.estimate_["method"] for run in runs} == {"nested"}

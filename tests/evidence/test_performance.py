@@ -52,6 +52,7 @@ def test_two_classes_agree_with_scikit_learn(positive):
         "specificity": metrics.recall_score(y, labels, **others),
         "positive_predictive_value": metrics.precision_score(y, labels, **ours),
         "negative_predictive_value": metrics.precision_score(y, labels, **others),
+        "flagged_share": np.average(labels == positive, weights=weights),
         "brier_score": metrics.brier_score_loss(y, chance, sample_weight=weights),
         "calibration_slope": fit.coef_.item(),
     }
@@ -101,7 +102,12 @@ def test_separated_classes_have_no_slope_and_their_rates_have_a_width():
 
 def test_a_hard_vote_has_only_rates():
     found = measured(np.arange(20) % 2, np.zeros(20))
-    assert [*named(found)] == ["sensitivity", "specificity", "negative_predictive_value"]
+    assert [*named(found)] == [
+        "sensitivity",
+        "specificity",
+        "negative_predictive_value",
+        "flagged_share",
+    ]
     assert (found.undefined, found.net_benefit) == (("positive_predictive_value",), None)
 
 

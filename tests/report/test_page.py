@@ -86,7 +86,7 @@ def long_search(path):
 
 def evaluation(path):
     found = ExternalValidation(
-        **dict.fromkeys(["model", "data", "study", "target"], LONG),
+        **dict.fromkeys(["model", "data", "study", "task", "target"], LONG),
         **dict.fromkeys(["positive_class", "group", "weight"]),
         **{"scoring": "neg_log_loss", "score": -0.4, "low": -0.5, "high": -0.3},
         **{"rows": 80, "resamples": 100, "training_rows": 0, "verdict": [MARKUP], "notes": []},

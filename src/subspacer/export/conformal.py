@@ -1,6 +1,7 @@
 """What prediction intervals and sets are made of: the misfits of held-out rows."""
 
 import logging
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -91,7 +92,9 @@ def _spread(
         random_state=0,
     )
     X = np.column_stack([predicted, table.cells(rows, read[columns])])
-    sizes = vars(forest.fit(X, errors / usual)).pop("oob_prediction_")
+    with warnings.catch_warnings(action="ignore"):  # Now and then, every tree has had a row.
+        sizes = vars(forest.fit(X, errors / usual)).pop("oob_prediction_")
+    sizes[sizes == 0] = 1.0
     if table.groups is not None or table.times is not None:  # Neighbours give an error away.
         unit = units(table, rows)
         if unit.max() < 2:

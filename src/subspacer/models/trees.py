@@ -26,7 +26,7 @@ def _forest_seconds(size: Size, spec: Spec) -> float:
     return spec.get("trees", 100) * (4e-4 + one * (0.25 if spec.name == "extra_trees" else 0.6))
 
 
-@MODELS.add(scale="auto", seconds=lambda size, spec: _tree_seconds(size))
+@MODELS.add(scale="auto", takes_sparse=True, seconds=lambda size, spec: _tree_seconds(size))
 def tree(sample: Sample, depth: Count | None = None, leaf: Count = 1) -> Any:
     """A decision tree, unpruned by default."""
     model = sample.pick(DecisionTreeClassifier, DecisionTreeRegressor)

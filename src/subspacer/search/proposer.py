@@ -17,7 +17,7 @@ from subspacer.search.space import Params
 
 ENSEMBLE_SHARE = 0.58  # Of the trials. Comparisons fill up to it, as far as their time allows.
 SMALL_ONES = 0.25  # The chance that a comparison is taken if it leaves fewer than three members.
-RESULTS_BEFORE_COMPARING = 8
+RESULTS_BEFORE_COMPARING, FEWEST_TRIALS_FOR_SLOW = 8, 60
 TPE_EVERY, LEANER_EVERY = 4, 8
 TPE_DRAWS, LOCAL_DRAWS, RANDOM_DRAWS, MOST_WEIGHED = 2, 40, 20, 4
 
@@ -36,6 +36,8 @@ class Proposer:
 
     @cached_property
     def _slow_openings(self) -> list[Trial]:
+        if (self.config.n_trials or np.inf) < FEWEST_TRIALS_FOR_SLOW:
+            return []
         openings = slow_portfolio(self.problem, self.space, self.history.validator.whole.train)
         return [self._trial("opening", params) for params in openings]
 
