@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import KFold
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
@@ -44,11 +44,14 @@ def elastic_net(train, y, test, seconds):
     train, test = encoded(train, test)
     ratio = 0.05 if train.shape[1] > len(y) else 0.001
     path = CoxnetSurvivalAnalysis(l1_ratio=0.5, n_alphas=15, alpha_min_ratio=ratio).fit(train, y)
-    grid, folds = (
-        {"alphas": [[alpha] for alpha in path.alphas_]},
-        KFold(5, shuffle=True, random_state=0),
-    )
-    return GridSearchCV(path, grid, cv=folds, error_score=0.5).fit(train, y).predict(test), {}
+    scores = np.zeros(len(path.alphas_))
+    # A whole path for each fold, since a small alpha alone can take minutes.
+    for fit, held in KFold(5, shuffle=True, random_state=0).split(train):
+        model = CoxnetSurvivalAnalysis(l1_ratio=0.5, alphas=path.alphas_).fit(train[fit], y[fit])
+        for n, alpha in enumerate(path.alphas_.clip(model.alphas_.min())):
+            risks = model.predict(train[held], alpha)
+            scores[n] += concordance_index_censored(y["event"][held], y["time"][held], risks)[0]
+    return path.predict(test, path.alphas_[scores.argmax()]), {}
 
 
 def forest(train, y, test, seconds):
@@ -80,7 +83,7 @@ def main():
     paths = [path for path in paths if any(n in path.name for n in options.tables.split(","))]
     jobs = [
         delayed(one_fit)(tool, path, fold, options.seconds)
-        for tool in (forest, subspacer, elastic_net)
+        for tool in (elastic_net, forest, subspacer)
         for path in paths
         for fold in range(3 if len(pd.read_csv(path, usecols=["time"])) < 1000 else 1)
     ]

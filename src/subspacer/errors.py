@@ -3,7 +3,7 @@
 import difflib
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 
@@ -64,6 +64,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def annotated(names: Iterable[str], annotations: Mapping[str, str]) -> list[str]:
+    """Each column's name, with its gene symbol or the like if it has one."""
+    return [f"{name} [{annotations[name]}]" if name in annotations else name for name in names]
 
 
 def readable(number: float, digits: int = 4) -> str:

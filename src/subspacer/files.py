@@ -162,7 +162,8 @@ def _withheld(sources: Sequence[Path] | None, copy: Path) -> int:
     if sources is None:
         return stat.S_IRWXG | stat.S_IRWXO
     bits = 0
-    for source in (source.stat() for source in sources if source.exists()):
+    parts = (part for source in sources if source.is_dir() for part in source.rglob("*"))
+    for source in (source.stat() for source in (*sources, *parts) if source.exists()):
         if not source.st_mode & stat.S_IROTH:
             for_group = source.st_mode & stat.S_IRGRP and source.st_gid == _group_of(copy)
             bits |= stat.S_IRWXO if for_group else stat.S_IRWXG | stat.S_IRWXO

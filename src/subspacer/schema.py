@@ -186,13 +186,15 @@ class Summary(Evidence, _Heading):
     fixed_designs: list[FixedDesignSummary]
     what_mattered: list[Effect]
     ignored: dict[str, str]
+    annotations: dict[str, str] = {}
 
 
 class Manifest(_Record):
     """What is written beside an exported model, and inside it.
 
     `columns` says how each of the `features` is read, and `ranges` gives its lowest, mean and
-    highest training value. `width` counts the training file's columns.
+    highest training value. `width` counts the training file's columns, and `reading` says
+    how that file was read.
     """
 
     format: int = EXPORT_FORMAT
@@ -219,4 +221,5 @@ class Manifest(_Record):
     headerless: bool
     width: int
     na_values: list[str]
+    reading: dict[str, Any] = {}
     holds_training_rows: bool

@@ -175,7 +175,7 @@ def test_features_in_rows():
     ("column", "cells", "message", "remedy"),
     [
         ("income", {4: "n.d."}, r"'income', line 6.*'n.d.'.*`na_values`", {"na_values": "n.d."}),
-        ("income", {n: f"<{n}" for n in range(9)}, "'<0'", {"kinds": "income=categorical"}),
+        ("income", {n: f"~{n}" for n in range(9)}, "'~0'", {"kinds": "income=categorical"}),
         ("income", {0: "EUR"}, r"line 2.*`skip_lines`", {"skip_lines": "2"}),
         (
             "seen",

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.evidence.shift import Profile, shifts
 
 

@@ -180,7 +180,16 @@ def details(found: Overview) -> str:
             for m in summary.best.members
         ),
     )
-    keys = ("feature", "stable", "q_value", "vote_share", "importance", "direction", "stand_ins")
+    keys: tuple[str, ...] = (
+        "feature",
+        "stable",
+        "q_value",
+        "vote_share",
+        "importance",
+        "direction",
+        "stand_ins",
+    )
+    keys = (keys[0], "annotation", *keys[1:]) if summary.annotations else keys
     features = grid(keys, ([*map(row.get, keys)] for row in summary.feature_table[:20]))
     index = summary.stability_index
     return paragraphs(

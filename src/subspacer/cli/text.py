@@ -54,7 +54,12 @@ def inspection(found: Json) -> str:
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c["kind"] for c in columns).items())
     target = f" Target {found['target']!r}: {found['task']}." if found["target"] else ""
     rows = (
-        [c["name"], c["kind"], c["missing"], c.get("reason") or c.get("detail")]
+        [
+            c["name"],
+            c["kind"],
+            c["missing"],
+            c.get("reason") or c.get("detail") or c.get("annotation"),
+        ]
         for c in columns[:SHOWN_COLUMNS]
     )
     more = f"\n  and {len(columns) - SHOWN_COLUMNS:,} more; --json lists all" * (

@@ -15,7 +15,8 @@ MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<
 # These may be real categories, so they mean "missing" only among numbers and dates.
 MISSING_AMONG_NUMBERS = ("-", "--", ".", "\u2013", "\u2014", "None", "none", "na", "#DIV/0!")
 YES_NO_WORDS = ("yes", "no", "true", "false")
-TRUTH = {"false": 0.0, "true": 1.0}  # In new rows, for a column that training read as numbers.
+TRUTH = {"false": 0.0, "true": 1.0}  # In a column of numbers.
+EXACT_INTEGERS = 2**53  # Beyond this, a float cannot tell neighbouring whole numbers apart.
 HUGE = 1e30  # From here on, infinity included, a number counts as missing.
 EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 DAY = pd.Timedelta(days=1)
@@ -29,6 +30,7 @@ DATE_LIKE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([T ].*)?|\d{4}-\d\d"
     r"|(\w+,? )?(\d{1,2}\.?[- /][A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d{1,2},?)[- /]\d{2,4}( .*)?"
 )
+_DIGITS = re.compile(r"(\d{1,18})")
 _TWELVE_HOURS = re.compile(r"\b\d\d?((?::\d\d){1,2} ?)[AP]M\b")
 _TWO_DIGIT_YEARS = [
     mark.join(parts)
@@ -51,6 +53,8 @@ GROUPING = {
 
 def as_text(value: Any) -> str:
     """A cell's text without padding. A whole number reads the same as an integer or a float."""
+    if type(value) is str and value.isascii():
+        return value.strip()
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
     text = "" if value is None or value is pd.NA or value is pd.NaT else str(value).strip()
@@ -79,6 +83,11 @@ def is_padded_code(text: str) -> bool:
     return len(text) > 1 and text[0] == "0" and text.isdigit()
 
 
+def is_too_long_for_float(text: str) -> bool:
+    """Whether these digits would change as a float."""
+    return 15 < len(text) < 300 and text.isdecimal() and int(float(text)) != int(text)
+
+
 def decimal_mark_shown(texts: Sequence[str]) -> str | None:
     """The decimal mark of most of the cells that can be read with only one."""
     marked = [text for text in texts if "." in text or "," in text]
@@ -94,6 +103,13 @@ def word_key(text: str) -> str:
 def name_key(name: str) -> str:
     """What the spellings of one column name share: `Age` and `age`, or `1100.0` and `1100`."""
     return WHOLE_FLOAT.sub(r"\1", name.casefold())
+
+
+def natural_order(name: str) -> tuple[list[Any], str]:
+    """A sort key that puts `x2` before `x10`."""
+    parts: list[Any] = _DIGITS.split(name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
 
 
 def missing_numbers(na_values: Sequence[str]) -> list[float]:

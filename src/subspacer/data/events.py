@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from subspacer.data import cells
-from subspacer.data.columns import TextColumn
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
+from subspacer.data.text_column import TextColumn
 from subspacer.errors import UserError, listing
 from subspacer.hazards import signed
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from subspacer.data import limits
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.grid import RawTable, named
 from subspacer.data.new_rows import locate
 from subspacer.data.sparse_tables import MOST_DENSE_CELLS, with_matrix

@@ -1,7 +1,7 @@
-"""From a grid of cells to a table: its header, its names, and the lines that are not rows."""
+"""From a grid of cells to a table: its names, and the lines that are not rows."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,8 @@ from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing, suggest
 
 UNNAMED = "Unnamed: "
+MOST_NOTES = 3
+COMMENT_STARTS = ("# ", "##", "#q2:")  # Unlike `#12` or `#ff0000`, these start no value.
 TOTAL_WORDS = ("total", "totals", "grand total", "sum", "subtotal")
 
 
@@ -38,7 +40,23 @@ class RawTable:
     decimal
         The decimal mark that the file shows, if it shows one.
     key
-        The column that joined a labels file to the table.
+        The column of sample names, where predictions could not be matched to them without it.
+    aside
+        Columns that are no features unless `keep` or `kinds` names them, each with the reason.
+    annotations
+        What the file says of a column beside its name, such as a gene symbol.
+    percentages
+        The columns that a workbook shows as 12% and stores as 0.12. They hold 12.
+    unreadable
+        For a column that cannot be read, the error to give if it is needed.
+    weights
+        The column that the file's format declares to be row weights.
+    features
+        How many of the first columns were the rows of a file with features in rows.
+    positions
+        Where the file has each column, counting the empty ones.
+    reading
+        Fields of `TableOptions` that may serve for the next file like this one.
     block
         Further columns, which follow those of the frame.
     """
@@ -49,12 +67,27 @@ class RawTable:
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     key: str | None = None
+    aside: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+    percentages: Collection[str] = ()
+    unreadable: dict[str, str] = field(default_factory=dict)
+    weights: str | None = None
+    features: int = 0
+    positions: Sequence[int] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
     block: SparseBlock | None = None
 
     @property
     def names(self) -> pd.Index:
         own = self.frame.columns
         return own.append(pd.Index(self.block.names)) if self.block else own
+
+    def target_choices(self) -> str:
+        if not self.reading.get("features_in_rows"):
+            return f"Choose from: {listing(self.frame, 25)}."
+        others = [name for name in self.frame.columns[self.features :] if name != self.key]
+        offer = f"Choose from {listing(others, 25)}, or give" if others else "Give"
+        return f"{offer} --labels a file that has it, with a row for each sample."
 
     def find(self, wanted: str | int, setting: str, noun: str = "column") -> str:
         """The column of this name (in any letter case) or position."""
@@ -65,7 +98,12 @@ class RawTable:
         if isinstance(wanted, str) and len(alike) == 1:
             return alike[0]
         if not is_position(wanted):
-            raise UserError(f"`{setting}` names no {noun}: {wanted!r}. {suggest(wanted, names)}")
+            hint = suggest(wanted, names)
+            if "," in text and all(part.strip() in names for part in text.split(",")):
+                hint = f"`{setting}` takes one {noun}: run a study for each."
+            elif setting == "target" and self.reading.get("features_in_rows"):
+                hint = self.target_choices()
+            raise UserError(f"`{setting}` names no {noun}: {wanted!r}. {hint}")
         if not -len(names) <= int(text) < len(names):
             raise UserError(
                 f"`{setting}` is position {text}, but positions run from 0 to {len(names) - 1}; "
@@ -78,55 +116,33 @@ def is_position(wanted: object) -> bool:
     return str(wanted).removeprefix("-").isdecimal()
 
 
+def unused_name(name: str, taken: Collection[Any]) -> str:
+    """For a column that we add to the file's."""
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
 def named(frame: pd.DataFrame, labels: Sequence[Any], **details: Any) -> RawTable:
     """Give the columns distinct, unpadded names. A second `a` becomes `a.1`, as in pandas."""
     texts = [as_text(label) for label in labels]
     raw, taken = RawTable(frame, **details), set(texts)
     names: list[str] = []
     repeats: Counter[str] = Counter()
+    twins = []
     for position, (label, text) in enumerate(zip(labels, texts, strict=True)):
         name = text or f"{UNNAMED}{position}"
         if text and repeats[text]:
             while (name := f"{text}.{repeats[text]}") in taken:
                 repeats[text] += 1
-            raw.notes.append(f"Two columns are named {text!r}; the later one is called {name!r}.")
+            twins.append(f"Two columns are named {text!r}; the later one is called {name!r}.")
         elif text and label != name:
             raw.sources[name] = label
         repeats[text] += 1
         names.append(name)
+    if len(twins) > MOST_NOTES:
+        twins[1:] = [f"{len(twins) - 1:,} more repeated names were numbered in the same way."]
+    raw.notes += twins
     raw.frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
     return raw
-
-
-def find_header(
-    head: Sequence[Sequence[str]], options: TableOptions, known: Collection[str]
-) -> tuple[int, bool]:
-    """The index of the table's first line, and whether that line holds the names."""
-    if options.header not in (None, True, False):
-        if options.header > len(head):
-            raise UserError(f"`header` is line {options.header}, which is past the file's start.")
-        return options.header - 1, True
-    cells = [[text for text in map(as_text, row) if text] for row in head]
-    if not any(cells):
-        raise UserError("The file holds no table.")
-    usual = np.median([len(row) for row in cells if len(row) > 1] or [1])
-    wanted = {as_text(name).casefold() for name in known}
-    hits = [
-        len(wanted & {cell.casefold() for cell in row}) * (len(row) > usual / 2) for row in cells
-    ]
-    if options.header is not False and any(hits):
-        return int(np.argmax(hits)), True
-    full = [n for n, row in enumerate(cells) if len(row) >= max(0.75 * usual, min(usual, 2))]
-    if options.header is False:
-        return next(n for n, row in enumerate(cells) if len(row) >= min(usual, 2)), False
-    first = cells[full[0]]
-    if options.header is None and sum(map(is_number, first)) > len(first) / 2:
-        raise UserError(
-            f"Line {full[0] + 1} holds numbers where column names are expected. If the file has "
-            "no header, pass --no-header and give `target` as a position (-1 is the last column). "
-            f"If these are the names, pass --header {full[0] + 1}."
-        )
-    return full[0], True
 
 
 def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptions) -> RawTable:
@@ -134,8 +150,7 @@ def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptio
     body = body.drop(index=list(options.skip_lines), errors="ignore")
     filled = body.notna().to_numpy().copy()
     for position in np.flatnonzero([dtype.kind == "O" for dtype in body.dtypes]):
-        codes, distinct = pd.factorize(body.iloc[:, position])
-        filled[:, position] = np.array([*(as_text(cell) != "" for cell in distinct), False])[codes]
+        filled[:, position] = _texts(body.iloc[:, position]) != ""
     given = [*([] if labels is None else labels), *[""] * body.shape[1]][: body.shape[1]]
     if labels is not None:
         _refuse_overflow(body, filled, given)
@@ -154,13 +169,23 @@ def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptio
         if labels is None
         else [*np.array(given, dtype=object)[columns]]
     )
-    raw = named(body, kept, place="line")
+    raw = named(body, kept, place="line", positions=np.flatnonzero(columns).tolist())
     if (stray := _stray_lines(raw.frame, filled, kept)).any():
-        raw.notes.append(
-            f"Skipped as titles, headers or totals: line {listing(body.index[stray])}."
-        )
+        raw.notes.append(skipped_note(body.index[stray]))
         raw.frame = raw.frame[~stray]
     return raw
+
+
+def _texts(column: pd.Series) -> pd.Series:
+    """Each cell's text without padding."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.str.strip().fillna("")
+    codes, distinct = pd.factorize(column)
+    return pd.Series([*map(as_text, distinct), ""], dtype=str).take(codes)
+
+
+def skipped_note(lines: Iterable[int]) -> str:
+    return f"Skipped as titles, headers, comments or totals: line {listing(lines)}."
 
 
 def _refuse_overflow(body: pd.DataFrame, filled: np.ndarray, labels: Sequence[Any]) -> None:
@@ -179,8 +204,7 @@ def _stray_lines(frame: pd.DataFrame, filled: np.ndarray, labels: Sequence[Any])
     stray = np.zeros(len(frame), dtype=bool)
     if first.dtype.kind != "O" or frame.shape[1] < 2:
         return stray
-    codes, distinct = pd.factorize(first, use_na_sentinel=False)
-    texts = np.array([as_text(cell) for cell in distinct], dtype=object)[codes]
+    texts = (own := _texts(first)).to_numpy(object)
     header = [as_text(label) for label in labels]
     for row in np.flatnonzero(texts == header[0]):
         stray[row] = [as_text(cell) for cell in frame.iloc[row]] == header
@@ -189,5 +213,7 @@ def _stray_lines(frame: pd.DataFrame, filled: np.ndarray, labels: Sequence[Any])
     if len(others) and np.mean([is_number(text) for text in others]) > 0.9:
         stray[alone] = [not is_number(text) for text in texts[alone]]
     stray[alone] |= np.array([text.startswith("#") for text in texts[alone]], dtype=bool)
+    comments = own.str.startswith(COMMENT_STARTS).to_numpy(bool)
+    stray |= comments & (comments.mean() < 0.2 or comments.sum() == 1)
     stray[-1] |= texts[-1].lower().rstrip(":") in TOTAL_WORDS and (texts == texts[-1]).sum() == 1
     return stray

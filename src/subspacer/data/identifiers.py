@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaln, pdtr, xlogy
 
-from subspacer.data.columns import Column
+from subspacer.data.cells import EXACT_INTEGERS
+from subspacer.data.column import Column
 from subspacer.data.grid import UNNAMED
 
 ALL_DIFFER = "id: every value is different"
@@ -20,7 +21,6 @@ FEWEST_ROWS = 20  # To tell an id by its values alone.
 MOST_IDS = 20  # More columns of one sort than this are measurements, such as counts or ranks.
 FALSE_ALARMS = 1e-3  # The accepted chance, for a whole table, of taking a measurement for an id.
 FLAT = 4  # The `_flatness` from which values count as evenly spread.
-EXACT_INTEGERS = 2.0**53
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|key|uid|uuid))$|[a-z](Id|ID)$|^(?i:id)[^a-z]")
 _GENE_NAME = re.compile(r"(?i)id\d+")
@@ -43,7 +43,8 @@ def identifier_reasons(columns: Sequence[Column], values: np.ndarray) -> dict[in
     texts = np.flatnonzero(kinds == "categorical").tolist()
     found = [position for position in texts if _is_free_text(values[:, position])]
     head = values[:50]
-    whole = np.flatnonzero((kinds == "numeric") & ~(head > np.floor(head)).any(axis=0))
+    bare = np.array([column.kind == "numeric" and not column.unit for column in columns], bool)
+    whole = np.flatnonzero(bare & ~(head > np.floor(head)).any(axis=0))
     found += _numbers_that_are_ids(columns, values, whole)
     return {n: MOST_DIFFER if _has_repeats(values[:, n]) else ALL_DIFFER for n in found}
 

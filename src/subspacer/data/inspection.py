@@ -4,24 +4,29 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from subspacer.data import limits
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.guards import check_table, refuse_unnamed_event
 from subspacer.data.options import TableOptions
+from subspacer.data.quantities import CLOCKS
 from subspacer.data.sources import read_source
-from subspacer.data.table import case_notes, make_table, survey
+from subspacer.data.table import column_notes, make_table, survey
 from subspacer.data.target import UnclearTask, read_target
 from subspacer.errors import UserError, listing
 
 
 def _described(column: Column) -> dict[str, Any]:
     facts = {"name": column.name, "kind": column.kind, "missing": column.missing}
+    facts |= {"annotation": column.annotation} if column.annotation else {}
     if column.kind == "ignored":
         return facts | {"reason": column.reason}
     if column.kind == "categorical":
         return facts | {"detail": f"{len(column.levels):,} levels: {listing(column.levels, 4)}"}
+    if column.limits:
+        return facts | {"detail": f"with the limits {listing(column.limits, 4)}"}
+    if column.unit in CLOCKS:
+        return facts | {"detail": "in seconds"}
     return facts | ({"detail": column.style} if column.kind == "date" and column.style else {})
 
 
@@ -32,7 +37,7 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
     target = task = None
     if options.target is None:
         features, _, ignored = survey(raw, options, None, np.ones(len(raw.frame), dtype=bool))
-        columns, notes = [*features, *ignored], [*raw.notes, *case_notes(features)]
+        columns, notes = [*features, *ignored], [*raw.notes, *column_notes(features)]
     else:
         try:
             table = make_table(raw, options)
@@ -48,7 +53,7 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
                 refuse_unnamed_event(table, options.kinds)
         except UserError as error:
             notes = [*table.notes, f"A run would stop here. {error}"]
-    places = pd.Index(raw.frame.columns).get_indexer([column.name for column in columns])
+    places = raw.names.get_indexer([column.name for column in columns])
     listed = [_described(columns[number]) for number in np.argsort(places)]
     return {
         "rows": len(raw.frame),

@@ -2,29 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from subspacer.data import cells
-from subspacer.data.columns import (
-    Column,
-    TextColumn,
-    blank_out,
-    copy_numbers,
-    plain_numbers,
-    text_values,
-)
+from subspacer.data.column import PERCENT, Column
+from subspacer.data.columns import blank_out, copy_numbers, plain_numbers, text_values
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
+from subspacer.data.sparse_tables import MOST_DENSE_CELLS, dense_part, joined_to_block
+from subspacer.data.text_column import TextColumn
 from subspacer.errors import UserError, listing
+from subspacer.matrices import Matrix
 
 Ranges = Mapping[str, Sequence[float]]  # Training's lowest, mean and highest value, by column.
 
+LARGEST_FRACTION = 1.5
 FEW_ROWS = 100  # Up to here, the time goes into handling columns and not cells.
 
 # A gap would not do, since it may stand for the category `None`.
 _UNSEEN = "<a category that training never saw>"
+
+
+class LackingColumns(UserError):
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"The model needs columns that this table lacks: {listing(names)}.")
+        self.names = names
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.names,)
 
 
 def aliases(columns: Sequence[Column]) -> dict[str, str]:
@@ -38,7 +47,7 @@ def aliases(columns: Sequence[Column]) -> dict[str, str]:
 
 def locate(raw: RawTable, columns: Sequence[Column]) -> list[str]:
     """Each column's name in this table: its own, or else another spelling of it."""
-    names, present = [column.name for column in columns], raw.frame.columns.tolist()
+    names, present = [column.name for column in columns], raw.names.tolist()
     if set(present).issuperset(names):
         return names
     known, wanted = aliases(columns), set(names)
@@ -49,15 +58,21 @@ def locate(raw: RawTable, columns: Sequence[Column]) -> list[str]:
         for label in (name, raw.sources.get(name, name))
     } | {name: name for name in present}
     if absent := [repr(name) for name in names if name not in found]:
-        raise UserError(f"The model needs columns that this table lacks: {listing(absent)}.")
+        raise LackingColumns(absent)
     return [found[name] for name in names]
 
 
 def read_columns(
     raw: RawTable, columns: Sequence[Column], options: TableOptions, ranges: Ranges
-) -> np.ndarray:
-    """One column of floats for each of `columns`."""
+) -> Matrix:
+    """One column of floats for each of `columns`. Many columns of a sparse table stay sparse."""
     names = locate(raw, columns)
+    if raw.block:
+        own = [n for n, name in enumerate(names) if name in raw.frame]
+        if len(raw.frame) * len(names) > MOST_DENSE_CELLS:
+            beside = read_columns(replace(raw, block=None), [columns[n] for n in own], options, {})
+            return joined_to_block(raw, [names[n] for n in own], np.nan_to_num(beside), names)
+        raw = dense_part(raw, names)
     values = np.empty((len(raw.frame), len(columns)), order="F")
     plain, blocks = plain_numbers(raw, names), {}
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
@@ -68,7 +83,18 @@ def read_columns(
             values[:, position] = _read(text, here, ranges.get(column.name))
     copy_numbers(values, raw, blocks)
     blank_out(values, columns, options)
+    for position, (name, column) in enumerate(
+        zip(names, columns, strict=True) if raw.percentages else ()
+    ):
+        if name in raw.percentages and _held_fractions(column, ranges.get(column.name)):
+            values[:, position] /= 100
     return values
+
+
+def _held_fractions(column: Column, trained: Sequence[float] | None) -> bool:
+    """Whether training had 0.12 for 12%, as pandas reads it from a workbook."""
+    plain = column.kind == "numeric" and column.style is None and column.unit != PERCENT
+    return plain and (trained is None or np.abs(trained).max() <= LARGEST_FRACTION)
 
 
 def _read(text: TextColumn, column: Column, trained: Sequence[float] | None) -> np.ndarray:
@@ -82,8 +108,6 @@ def _read(text: TextColumn, column: Column, trained: Sequence[float] | None) -> 
 
 
 def _numbers(text: TextColumn, column: Column, trained: Sequence[float] | None) -> np.ndarray:
-    truths = {word: cells.as_text(number) for word, number in cells.TRUTH.items()}
-    text.texts = [truths.get(cell.lower(), cell) for cell in text.texts]
     values = text_values(text, column, None)[1]
     learned = column.style or "."
     if trained is None or text.raw.decimal in (None, learned):
@@ -116,8 +140,10 @@ def _days_in_digits(text: TextColumn, style: str | None) -> np.ndarray:
     return days[text.rows]
 
 
-def tidy_frame(values: np.ndarray, columns: Sequence[Column]) -> pd.DataFrame:
+def tidy_frame(values: Matrix, columns: Sequence[Column]) -> pd.DataFrame:
     """The values of `read_columns` as plain cells: floats, dates and the levels' own texts."""
+    if sparse.issparse(values):
+        return pd.DataFrame.sparse.from_spmatrix(values, columns=[c.name for c in columns])
     frame = pd.DataFrame(values, columns=[column.name for column in columns], copy=False)
     others = {}
     for column, numbers in zip(columns, values.T, strict=True):

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The fields are the settings of the same names."""
+    """The first fields are the settings of the same names."""
 
     target: str | int | None = None
     task: str | None = None
@@ -29,8 +29,18 @@ class TableOptions:
     sheet: str | int | None = None
     labels: str | None = None
     trust_target: bool = False
-    # No setting: when predicting, a row of empty cells between others still needs its output.
+    # The rest are no settings.
+    # When predicting, a row of empty cells between others still needs its output.
     keep_empty_rows: bool = False
+    # The encoding of a file that is not UTF-8 and has no byte order mark.
+    usual_encoding: str | None = None
+    # Digests of the lines that training skipped right under its header.
+    subheaders: Sequence[str] = ()
+    features_in_rows: bool = False
+    # The columns of such a file that training found not to be samples.
+    annotation_columns: Sequence[str] = ()
+    # What the names of its sample columns began with, as in `LFQ intensity A1`.
+    sample_prefix: str = ""
 
     @classmethod
     def among(cls, settings: Mapping[str, Any]) -> "TableOptions":

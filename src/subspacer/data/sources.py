@@ -4,23 +4,27 @@ import csv
 import lzma
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from subspacer.data import limits
-from subspacer.data.cells import as_text
+from subspacer.data.cells import as_text, is_number
+from subspacer.data.formats import omics, read_file
+from subspacer.data.formats.text import inner_suffix, read_text
 from subspacer.data.frames import from_python
-from subspacer.data.grid import RawTable, named
+from subspacer.data.grid import RawTable, is_position
 from subspacer.data.options import TableOptions
-from subspacer.errors import UserError, describe, listing, suggest
+from subspacer.data.samples import FeatureRows, by_sample
+from subspacer.errors import UserError, describe, suggest
 
 BUILT_IN = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 SIMULATED = ("make_classification", "make_regression", "make_friedman1")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+# These settings are about a kind of file, and not about one file.
+REPEATABLE = ("encoding", "separator", "header", "sheet")
 _UNREADABLE = (
     OSError,
     EOFError,
@@ -29,6 +33,7 @@ _UNREADABLE = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
+    TypeError,  # Arrow's, for the parts of a folder that do not agree.
 )
 
 
@@ -37,19 +42,65 @@ def read_source(source: str, options: TableOptions, known: Collection[str] = ())
     """`known` holds column names that the header is expected to have, beside the target's."""
     if source.startswith("sklearn:"):
         return from_python(_built_in(source.removeprefix("sklearn:")))
-    if options.labels:
-        return _read_features_in_rows(source, options)
+    if isinstance(options.target, str) and not is_position(options.target):
+        known = [*known, options.target]
+    labels = _read_labels(options) if options.labels else None
+    if labels or options.features_in_rows:
+        options = replace(options, features_in_rows=True)
+        known = _sample_names(labels) if labels else ()
+        matrix = replace(options, header=options.header or True, keep_empty_rows=False)
+    with _explained(source) as path:
+        found = read_file(path, matrix if options.features_in_rows else options, known)
+        if isinstance(found, RawTable) and options.features_in_rows:
+            found = FeatureRows(found)
+        raw = found if isinstance(found, RawTable) else by_sample(found, labels, options)
+    raw.reading |= {name: v for name in REPEATABLE if (v := getattr(options, name)) is not None}
+    return raw
+
+
+def _read_labels(options: TableOptions) -> RawTable:
+    source = str(options.labels)
+    own = replace(
+        options,
+        labels=None,
+        header=None,
+        sheet=None,
+        skip_lines=(),
+        features_in_rows=False,
+        subheaders=(),
+        keep_empty_rows=False,
+    )
+    with _explained(source) as path:
+        if path.suffix.lower() == ".cls":
+            return omics.cls_labels(read_text(path, own))
+        if inner_suffix(path) == ".txt" and omics.is_geo(text := read_text(path, own)):
+            return omics.geo_labels(text)
+    # The table's separator need not be this file's.
+    if own.separator:
+        with suppress(UserError):
+            if (labels := read_source(source, own)).frame.shape[1] > 1:
+                return labels
+    return read_source(source, replace(own, separator=None))
+
+
+def _sample_names(labels: RawTable) -> set[str]:
+    """The cells that may name samples. They show which line of the table is its header."""
+    cells = (cell for _, column in labels.frame.items() if column.is_unique for cell in column)
+    return {text for text in map(as_text, cells) if not is_number(text)}
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[Path]:
+    """Around the reading of a file, so that what goes wrong is said in the user's terms."""
     path = Path(source)
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         beside = (
             [p.name for p in path.parent.iterdir() if p.is_file()] if path.parent.is_dir() else []
         )
         hint = suggest(path.name, beside) if beside else "Check the path."
         raise UserError(f"There is no file {source}. {hint}")
-    if isinstance(options.target, str) and not options.target.startswith("-"):
-        known = [*known, options.target] if not options.target.isdecimal() else known
     try:
-        return _reader(path)(path, options, known)
+        yield path
     except UserError:
         raise
     except (UnicodeError, LookupError) as error:
@@ -61,70 +112,6 @@ def read_source(source: str, options: TableOptions, known: Collection[str] = ())
             f"Cannot read {source} ({describe(error)}). Mend the file; for text, `separator` "
             "or `skip_lines` may help."
         ) from error
-
-
-def _reader(path: Path) -> Any:
-    from subspacer.data.delimited import read_delimited
-
-    if path.suffix.lower() in WORKBOOKS:
-        from subspacer.data.workbook import read_workbook
-
-        return read_workbook
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return _read_parquet
-    return _read_arff if ".arff" in path.name.lower() else read_delimited
-
-
-def _read_parquet(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
-    from pyarrow.parquet import read_metadata
-
-    with path.open("rb") as file:
-        metadata = read_metadata(file)
-        limits.check_shape(metadata.num_rows, metadata.num_columns)
-        frame = pd.read_parquet(file)
-    return from_python(frame.reset_index(drop=frame.index.names == [None]))
-
-
-def _read_arff(path: Path, options: TableOptions, known: Collection[str]) -> RawTable:
-    import arff
-
-    from subspacer.data.delimited import read_bytes
-
-    content, encoding, notes = read_bytes(path, options.encoding)
-    try:
-        parsed = arff.loads(content.decode(encoding))
-    except arff.ArffException as error:
-        raise ValueError(str(error)) from error
-    frame = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
-    nominal = [name for name, kind in parsed["attributes"] if isinstance(kind, list)]
-    raw = from_python(frame.astype(dict.fromkeys(nominal, "category")))
-    raw.notes += notes
-    return raw
-
-
-def _read_features_in_rows(source: str, options: TableOptions) -> RawTable:
-    """One row per feature and one column per sample; the labels file has one row per sample."""
-    labels = read_source(
-        str(options.labels), replace(options, labels=None, header=None, sheet=None)
-    )
-    matrix = read_source(
-        source, replace(options, labels=None, target=None, header=options.header or True)
-    )
-    samples = matrix.frame.columns[1:]
-    key = max(labels.frame, key=lambda name: labels.frame[name].map(as_text).isin(samples).sum())
-    ids = labels.frame[key].map(as_text)
-    if len(unlabelled := samples.difference(ids)) or ids[ids.isin(samples)].duplicated().any():
-        raise UserError(
-            f"{options.labels} needs a column that names each sample of {source} exactly once. "
-            f"Missing or repeated: {listing([*unlabelled, *ids[ids.duplicated()]])}."
-        )
-    features = matrix.frame[samples].T.infer_objects()
-    details = labels.frame.set_axis(ids).loc[samples]
-    both = pd.concat([features, details], axis=1).reset_index(drop=True)
-    names, notes = [*matrix.frame.iloc[:, 0], *details.columns], [*matrix.notes, *labels.notes]
-    raw = named(both, names, decimal=matrix.decimal, notes=notes)
-    raw.key = raw.frame.columns[features.shape[1] + details.columns.get_loc(key)]
-    return raw
 
 
 def _built_in(name: str) -> pd.DataFrame:

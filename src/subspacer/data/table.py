@@ -1,8 +1,7 @@
 """The table that a study works on, and how it is made from raw cells."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +10,15 @@ import pandas as pd
 from scipy import sparse
 
 from subspacer.data import limits
-from subspacer.data.columns import Column, TextColumn, learn_columns
+from subspacer.data.cells import natural_order
+from subspacer.data.column import Column
+from subspacer.data.columns import learn_columns
 from subspacer.data.events import event_value
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
 from subspacer.data.sparse_tables import survey_block
 from subspacer.data.target import case_twins, make_target, read_target
+from subspacer.data.text_column import TextColumn
 from subspacer.data.unusable import reasons_to_ignore
 from subspacer.errors import UserError, listing
 from subspacer.files import digest
@@ -46,6 +48,8 @@ class Table:
         Each row's position among the rows that were read.
     file_order
         The positions of the columns in the order that the file has them.
+    reading
+        How its file was read, as options that may serve for the next such file.
     """
 
     values: Matrix
@@ -61,6 +65,7 @@ class Table:
     ignored: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
     file_order: tuple[int, ...] = ()
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -69,6 +74,15 @@ class Table:
     @cached_property
     def kinds(self) -> np.ndarray:
         return np.array([column.kind for column in self.columns])
+
+    @cached_property
+    def censored(self) -> list[int]:
+        """The positions of the columns that have detection limits."""
+        return [n for n, column in enumerate(self.columns) if column.limits]
+
+    @cached_property
+    def annotations(self) -> dict[str, str]:
+        return {column.name: column.annotation for column in self.columns if column.annotation}
 
     @cached_property
     def digest(self) -> str:
@@ -143,11 +157,6 @@ class Labels:
     weights: Any = None
 
 
-def _natural_order(name: str) -> tuple[list[Any], str]:
-    parts = re.split(r"(\d{1,18})", name.casefold())
-    return [int(part) if n % 2 else part for n, part in enumerate(parts)], name
-
-
 def survey(
     raw: RawTable, options: TableOptions, target: str | None, used: np.ndarray
 ) -> tuple[list[Column], np.ndarray, list[Column]]:
@@ -164,7 +173,8 @@ def survey(
             f"Column {clash.pop()!r} has two roles. Name it in only one of `target`, `keep`, "
             "`drop`, `event`, `group`, `time` and `weight`."
         )
-    names = sorted(set(raw.names.tolist()) - {*aside, target}, key=_natural_order)
+    aside = {n: why for n, why in raw.aside.items() if n not in {*keep, *kinds, target}} | aside
+    names = sorted(set(raw.names.tolist()) - {*aside, target}, key=natural_order)
     options = replace(options, kinds=kinds)
     ignored = [
         Column(name, "ignored", int(raw.frame[name].isna().sum()) if name in raw.frame else 0, why)
@@ -175,8 +185,6 @@ def survey(
         return columns, values, ignored + constant
     columns, values = learn_columns(raw, names, options, used)
     reasons = reasons_to_ignore(columns, values, used)
-    if raw.key in names:
-        reasons[names.index(raw.key)] = "id: it joins `labels` to the table"
     features = []
     for position, (column, reason) in enumerate(zip(columns, reasons, strict=True)):
         if reason and column.name not in keep and column.name not in kinds:
@@ -184,17 +192,25 @@ def survey(
         else:
             features.append(position)
     if len(features) < len(columns):
-        values = values[:, features]
+        values = _compacted(values, features)
     return [columns[n] for n in features], values if used.all() else values[used], ignored
+
+
+def _compacted(values: np.ndarray, columns: list[int]) -> np.ndarray:
+    """`values[:, columns]` in the same memory, since a copy of a large table is slow."""
+    for place, column in enumerate(columns):
+        if place != column:
+            values[:, place] = values[:, column]
+    return values[:, : len(columns)]
 
 
 @limits.within_memory()
 def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None) -> Table:
     """The target is `given`, or else the column that the options name."""
-    target = None
+    target, options = None, with_weights_of(raw, options)
     if given is None:
         if options.target is None and "target" not in raw.frame:
-            raise UserError(f"Name the column to predict with --target: {listing(raw.frame, 25)}.")
+            raise UserError(f"Name the column to predict with --target. {raw.target_choices()}")
         target = raw.find("target" if options.target is None else options.target, "target")
         given = Labels(*read_target(raw, target, options)[1:])
     notes, (groups, times, weights) = list(raw.notes), roles(raw, options, given)
@@ -235,13 +251,24 @@ def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None
         keep=tuple(n for n, column in enumerate(columns) if column.name in kept),
         na_values=tuple(options.na_values),
         ignored=tuple(ignored),
-        notes=(*notes, *case_notes(columns)),
+        notes=(*notes, *column_notes(columns)),
         file_order=tuple(raw.names.get_indexer([c.name for c in columns]).argsort().tolist()),
+        reading=raw.reading,
     )
 
 
-def case_notes(columns: Sequence[Column]) -> list[str]:
-    return [
+def with_weights_of(raw: RawTable, options: TableOptions) -> TableOptions:
+    """Row weights that the file's format declares count, unless they are dropped."""
+    unnamed = options.weight is None and raw.weights not in options.drop
+    return replace(options, weight=raw.weights) if unnamed else options
+
+
+def column_notes(columns: Sequence[Column]) -> list[str]:
+    censored = [
+        f"{column.name} ({listing(column.limits, 2)})" for column in columns if column.limits
+    ]
+    limits = f"Limits are read as the limit's value, with a marker: {listing(censored)}."
+    return [limits] * bool(censored) + [
         f"Column {column.name!r} has values that differ only in letter case, and they are kept "
         f"apart: {listing(twins)}."
         for column in columns

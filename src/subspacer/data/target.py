@@ -1,16 +1,20 @@
 """Reading the target: which task it sets, its labels, and what makes it unusable."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from subspacer.data import cells, limits
-from subspacer.data.columns import Column, TextColumn, learn_columns
+from subspacer.data.column import Column
+from subspacer.data.columns import learn_columns
 from subspacer.data.counts import may_be_count
 from subspacer.data.events import with_events
 from subspacer.data.grid import RawTable
 from subspacer.data.options import TableOptions
+from subspacer.data.quantities import CLOCKS
+from subspacer.data.text_column import TextColumn
 from subspacer.errors import UserError, listing
 from subspacer.hazards import had_event
 from subspacer.targets import Target, target_for
@@ -38,7 +42,16 @@ def read_target(raw: RawTable, name: str, options: TableOptions) -> tuple[Column
             f"first or {places[1]} for the second."
         )
     (column,), values = learn_columns(raw, [name], options)
+    if (column.limits or column.unit in CLOCKS) and options.event is None:
+        # A few values such as ">30" or "24h" name classes.
+        few = len(np.unique(values)) <= MOST_INTEGER_CLASSES and options.task is None
+        if few or options.task == "classification":
+            as_classes = replace(options, kinds={name: "categorical"})
+            (column,), values = learn_columns(raw, [name], as_classes)
     values = values[:, 0]
+    if column.limits:  # Without the hair by which features tell a limit from a measurement.
+        at_limit = np.isin(values, np.concatenate([*column.censored_values.values()]))
+        values[at_limit] = [round(float(f"{value:.8g}"), 20) for value in values[at_limit]]
     known = values[~np.isnan(values)]
     if column.kind == "date":
         raise UserError(f"The target {name!r} holds dates. Predict a number or a class instead.")

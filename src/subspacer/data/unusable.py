@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.identifiers import FEWEST_ROWS, identifier_reasons
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,11 @@ from scipy import sparse
 from subspacer import stock
 from subspacer.data import limits
 from subspacer.data.encoding import Encoding, fit_encoding
-from subspacer.design import NO_TRANSFORM, SPARSE, View
+from subspacer.design import NO_TRANSFORM, SPARSE, Spec, View
 from subspacer.engine.problem import Problem
 from subspacer.sample import Sample
 from subspacer.stock.arrays import finite, to_dense
-from subspacer.stock.functions import compose, identity
+from subspacer.stock.functions import compose, fork, identity
 from subspacer.transforms import TRANSFORMS, Added
 
 
@@ -34,7 +36,7 @@ def fit_view(
     """
     kinds, transform = problem.table.kinds[columns], view.transform
     method, options = TRANSFORMS[transform.name], dict(transform.options)
-    steps = []
+    steps, given = [], values
 
     def apply(step: Any) -> None:
         nonlocal values
@@ -70,7 +72,35 @@ def fit_view(
         encoding, encoded = fit_encoding(values, kinds, view.scale, may_meet_gaps=may_meet_gaps)
     if steps:
         encoding = replace(encoding, transformer=stock.chain(*steps, encoding.transformer))
-    return encoding, encoded
+    if view.scale == SPARSE or sparse.issparse(given) or not problem.table.censored:
+        return encoding, encoded
+    return _with_markers(problem, transform, columns, given, encoding, encoded)
+
+
+def _with_markers(
+    problem: Problem,
+    transform: Spec,
+    columns: np.ndarray,
+    values: np.ndarray,
+    encoding: Encoding,
+    encoded: np.ndarray,
+) -> tuple[Encoding, np.ndarray]:
+    """Add a column of 0 and 1 for the cells below a detection limit, and one for those above."""
+    inputs, sources, marks = problem.inputs(transform, columns), [], []
+    for place in np.flatnonzero(np.isin(columns, problem.table.censored)):
+        pick = itemgetter((slice(None), int(np.searchsorted(inputs, columns[place]))))
+        for censored in problem.table.columns[columns[place]].censored_values.values():
+            marks.append(compose(pick, partial(np.isin, test_elements=censored)))
+            sources.append(place)
+    if not marks:
+        return encoding, encoded
+    markers = stock.call(compose(fork(*marks), np.column_stack, methodcaller("astype", float)))
+    return Encoding(
+        stock.side_by_side([encoding.transformer, markers]),
+        np.append(encoding.sources, sources),
+        np.append(encoding.categorical, [False] * len(marks)),
+        None if encoding.partners is None else np.append(encoding.partners, sources),
+    ), np.hstack([encoded, markers.transform(values)])
 
 
 def _with_added(

@@ -82,5 +82,7 @@ def _terms(
         yield text, np.nan_to_num(np.sign(values) * np.log1p(abs(values) / unit))
     else:
         yield name, np.nan_to_num(values)
+    for side, limits in table.columns[column].censored_values.items():
+        yield f"[{name} is {side} its limit]", np.isin(values, limits)
     if gaps.any():
         yield f"[{name} is missing]", gaps

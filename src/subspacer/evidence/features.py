@@ -49,6 +49,7 @@ def feature_table(
     frame = pd.DataFrame(
         {
             "feature": table.names,
+            **({"annotation": [c.annotation for c in table.columns]} if table.annotations else {}),
             "kind": table.kinds,
             "stable": np.isin(np.arange(width), lists.stable if lists else []),
             "q_value": lists.q_values if lists else np.nan,

@@ -23,7 +23,7 @@ def repeated_rows(training: Table, positions: np.ndarray, values: np.ndarray, y:
     """
     step = len(positions) // MOST_COLUMNS + 1
     before = _keys(dense(training.values[:, positions[::step]]), training.y)
-    now = _keys(values[:, ::step], y)
+    now = _keys(dense(values[:, ::step]), y)
     if np.array_equal(np.sort(before), np.sort(now)):
         return len(now)
     # On coarse columns a new row matches by chance, as often as a training row matches another.

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtrit
 
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.matrices import moments
 from subspacer.records import Shift
 

@@ -1,9 +1,9 @@
 """The panel and the feature lists in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from subspacer.data.table import Table
-from subspacer.errors import listing, readable
+from subspacer.errors import annotated, listing, readable
 from subspacer.evidence.verdict import shown_lead, shown_score, with_interval
 from subspacer.schema import Evidence, SignatureEntry
 
@@ -36,7 +36,10 @@ def on_panel(table: Table, found: Evidence, winners_columns: int) -> Iterator[st
     size, width, metric = len(panel.features), len(table.columns), table.target.metric
     what = f"an error ({metric.label}) of" if metric.is_loss else metric.label
     reach = f"reach{'es' * (size == 1)} {what} {with_interval(table, panel.estimate)}"
-    lead, names = panel.comparisons.get("winner"), listing(panel.features, NAMED)
+    lead, names = (
+        panel.comparisons.get("winner"),
+        listing(annotated(panel.features, table.annotations), NAMED),
+    )
     if size >= NEARLY_ALL * width:
         nearly = "Every" if size == width else "Nearly every"
         yield f"{nearly} column helps, as far as could be told: no much smaller panel did as well."
@@ -58,10 +61,11 @@ def on_panel(table: Table, found: Evidence, winners_columns: int) -> Iterator[st
         yield f"The panel's lead over the kept columns alone is {shown_lead(added)}{sure}."
 
 
-def entry_text(entry: SignatureEntry) -> str:
+def entry_text(entry: SignatureEntry, annotations: Mapping[str, str]) -> str:
     if entry.band:
         return f"the band {entry.band[0]} to {entry.band[1]}"
-    return entry.feature + f" (or {listing(entry.stand_ins, 2)})" * bool(entry.stand_ins)
+    name, *others = annotated([entry.feature, *entry.stand_ins], annotations)
+    return name + f" (or {listing(others, 2)})" * bool(others)
 
 
 def on_lists(table: Table, found: Evidence, *, sought_signature: bool) -> Iterator[str]:
@@ -69,12 +73,12 @@ def on_lists(table: Table, found: Evidence, *, sought_signature: bool) -> Iterat
     given = "the others and the kept ones" if table.keep else "the others"
     if entries := found.signature:
         count = _count(len(entries), "column that adds", "columns that each add")
-        names = listing(map(entry_text, entries), NAMED)
+        names = listing((entry_text(entry, table.annotations) for entry in entries), NAMED)
         yield f"The signature has {count} something to {given}: {names}."
     elif stable and sought_signature:
         yield f"The signature is empty: no one column clearly adds something to {given}."
     if stable:
-        names = "" if entries else f": {listing(stable, NAMED)}"
+        names = "" if entries else f": {listing(annotated(stable, table.annotations), NAMED)}"
         count = _count(len(stable), "column is", "columns are")
         yield f"{count} associated with the target{names}."
     if stable or entries:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from subspacer import stock
@@ -133,7 +134,8 @@ class _Encoder:
         encode = streamlined(stock.side_by_side(parts), dense=not problem.table.is_sparse)
         self._sparse = any(view.scale == SPARSE for view in views)
         before = [to_sparse] * problem.table.is_sparse
-        after = methodcaller("tocsc") if self._sparse else np.asfortranarray
+        # LightGBM warns of the newer `csc_array`.
+        after = sparse.csc_matrix if self._sparse else np.asfortranarray
         self.step = stock.opaque(compose(*before, encode, after))
 
     def pick(self, view: View, columns: Any) -> Any:

@@ -79,6 +79,7 @@ def make_manifest(
         headerless=all(isinstance(column.source, int) for column in columns),
         width=len(table.columns) + len(table.ignored) + 1,
         na_values=list(table.na_values),
+        reading=dict(table.reading),
         holds_training_rows=any(problem.model(model).holds_rows for model in models),
     )
 

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from subspacer.data import cells
-from subspacer.data.columns import Column, TextColumn
+from subspacer.data.column import Column
 from subspacer.data.grid import RawTable
 from subspacer.data.new_rows import FEW_ROWS, Ranges, locate, read_columns
 from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
+from subspacer.data.text_column import TextColumn
 from subspacer.errors import listing, readable
 from subspacer.matrices import extremes
 
@@ -38,6 +39,8 @@ def checked_values(
 ) -> tuple[np.ndarray, list[str]]:
     """The new rows' values, and notes on them. A cell that cannot be read is an error."""
     values = read_columns(raw, columns, options, ranges)
+    if raw.block:  # Its cells are numbers, and a rare word's range says little.
+        return values, []
     notes = [
         note
         for position, name in enumerate(locate(raw, columns))
@@ -51,7 +54,7 @@ def notes_on(
     raw: RawTable, columns: Sequence[Column], options: TableOptions, ranges: Ranges
 ) -> list[str]:
     """The notes of `checked_values`, without copying the columns of ordinary numbers."""
-    if raw.block:  # Its cells are numbers, and a rare word's range says little.
+    if raw.block:
         return []
     frame = raw.frame[locate(raw, columns)]
     numeric = np.array([column.kind == "numeric" for column in columns])

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from subspacer import stock
 from subspacer.data import cells
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.grid import UNNAMED
 from subspacer.data.new_rows import FEW_ROWS, aliases
 from subspacer.export import stock_cells
@@ -129,18 +129,18 @@ def _select(columns: Sequence[Column]) -> Function:
 
 
 def _values(columns: Sequence[Column], na_values: Sequence[str]) -> Function:
-    # Numbers are read in blocks, one per decimal mark.
-    blocks: defaultdict[str | None, list[int]] = defaultdict(list)
+    # Numbers are read in blocks, one per decimal mark and unit.
+    blocks: defaultdict[tuple[str | None, str], list[int]] = defaultdict(list)
     parts, order = [], []
     for position, column in enumerate(columns):
         if column.kind == "numeric":
-            blocks[column.style].append(position)
+            blocks[column.style, column.unit].append(position)
             continue
         read = stock_cells.days if column.kind == "date" else stock_cells.codes
         parts.append(compose(itemgetter(column.name), read(column, na_values), np.atleast_2d))
         order.append(position)
-    for decimal, positions in blocks.items():
-        numbers = _numbers(decimal, na_values)
+    for (decimal, unit), positions in blocks.items():
+        numbers = _numbers(decimal, unit, na_values)
         if len(positions) == len(columns):
             return numbers
         parts.append(compose(methodcaller("take", positions, axis=1), numbers, np.transpose))
@@ -148,7 +148,7 @@ def _values(columns: Sequence[Column], na_values: Sequence[str]) -> Function:
     return compose(fork(*parts), np.vstack, itemgetter(np.argsort(order)), np.transpose)
 
 
-def _numbers(decimal: str | None, na_values: Sequence[str]) -> Function:
+def _numbers(decimal: str | None, unit: str, na_values: Sequence[str]) -> Function:
     plain = compose(attrgetter("dtypes"), each(attrgetter("kind")), each(among("iuf")), np.array)
 
     def part(mask: Function) -> Function:
@@ -156,7 +156,7 @@ def _numbers(decimal: str | None, na_values: Sequence[str]) -> Function:
 
     texts = compose(
         part(compose(plain, np.invert)),
-        methodcaller("apply", stock_cells.numbers(decimal, na_values), result_type="expand"),
+        methodcaller("apply", stock_cells.numbers(decimal, unit, na_values), result_type="expand"),
     )
     joined = compose(fork(part(plain), texts), partial(pd.concat, axis=1))
     parsed = combine(operator.getitem, joined, attrgetter("columns"))

@@ -1,9 +1,10 @@
 """A column's cells as numbers, in stock parts. Each public function reads one pandas Series.
 
-Training reads cells with `data.cells`, which a pickle cannot import. These share its patterns, and
-tests/export/test_reader.py holds the two to the same values.
+Training reads cells with `data.cells` and `data.quantities`, which a pickle cannot import. These
+share their patterns, and tests/export/test_reader.py holds the two to the same values.
 """
 
+import functools
 import itertools
 import operator
 import re
@@ -16,8 +17,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subspacer.data import cells
-from subspacer.data.columns import Column
+from subspacer.data import cells, quantities
+from subspacer.data.column import Column
 from subspacer.stock.functions import (
     Function,
     among,
@@ -74,6 +75,33 @@ def _as_number(decimal: str) -> Function:
     )
 
 
+def _or_else(first: Function, second: Function) -> Function:
+    """The first reading, or the second where that gives NaN."""
+    return compose(
+        fork(first, identity),
+        when(compose(itemgetter(0), np.isnan), compose(itemgetter(1), second), itemgetter(0)),
+    )
+
+
+def _as_limit(decimal: str) -> Function:
+    side = compose(itemgetter(1), quantities.SIDES.get)
+    limit = compose(itemgetter(2), _as_number(decimal))
+    hair = compose(
+        limit,
+        abs,
+        partial(operator.mul, quantities.HAIR),
+        partial(operator.add, quantities.LEAST_HAIR),
+    )
+    value = combine(operator.add, limit, combine(operator.mul, side, hair))
+    return compose(quantities.LIMIT.fullmatch, when(bool, value, constant(np.nan)))
+
+
+def _as_seconds(clock: str) -> Function:
+    respell = (partial(pattern.sub, new) for pattern, new in quantities.RESPELLINGS[clock])
+    total = compose(methodcaller("groups", "0"), each(float), partial(np.dot, quantities.SECONDS))
+    return compose(*respell, quantities.DURATION.fullmatch, when(bool, total, constant(np.nan)))
+
+
 _truth = compose(str.lower, cells.TRUTH.get)
 _number = {mark: _as_number(mark) for mark in ".,"}
 _word_key = when(compose(str.lower, among(cells.YES_NO_WORDS)), str.lower)
@@ -96,11 +124,13 @@ def _absent(na_values: Sequence[str]) -> Function:
     return among({*cells.MISSING, *cells.MISSING_AMONG_NUMBERS, *na_values})
 
 
-def numbers(decimal: str | None, na_values: Sequence[str]) -> Function:
+def numbers(decimal: str | None, unit: str, na_values: Sequence[str]) -> Function:
     """Read with the decimal mark that fits all cells; if both do, with training's `decimal`."""
 
     def cell(mark: str) -> Function:
-        value = when(compose(str.lower, among(cells.TRUTH)), _truth, _number[mark])
+        timed = [_as_seconds(unit)] if unit in quantities.CLOCKS else []
+        value = functools.reduce(_or_else, [_number[mark], _as_limit(mark), *timed])
+        value = when(compose(str.lower, among(cells.TRUTH)), _truth, value)
         return compose(as_text, when(_absent(na_values), constant(_EMPTY), value))
 
     point = compose(each(cell(".")), _floats)

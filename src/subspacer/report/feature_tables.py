@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from subspacer.errors import annotated
 from subspacer.report.scores import Scale
 from subspacer.report.tables import Cell, Column, Table, count, number, share
 from subspacer.schema import MemberSummary, SignatureEntry, Summary
@@ -14,7 +15,7 @@ _IN_FILE = "features.csv in the study's folder lists them all."
 _IN_JSON = 'The command "subspacer show --json" lists them all.'
 
 
-def signature_table(signature: Sequence[SignatureEntry]) -> Table:
+def signature_table(signature: Sequence[SignatureEntry], annotations: Mapping[str, str]) -> Table:
     columns = [
         _NAME,
         Column(
@@ -24,8 +25,12 @@ def signature_table(signature: Sequence[SignatureEntry]) -> Table:
     ]
     rows = [
         [
-            Cell(e.feature),
-            Cell(f"the band from {' to '.join(e.band)}" if e.band else ", ".join(e.stand_ins)),
+            Cell(annotated([e.feature], annotations)[0]),
+            Cell(
+                f"the band from {' to '.join(e.band)}"
+                if e.band
+                else ", ".join(annotated(e.stand_ins, annotations))
+            ),
             Cell("over 99%", e.probability) if e.probability > 0.99 else share(e.probability),
         ]
         for e in signature
@@ -64,6 +69,10 @@ def feature_table(summary: Summary, scale: Scale) -> Table:
         Column("Correlated with", "At 0.8 or more.", "name"),
     ]
     rows = [_feature_row(row, ranks) for row in found]
+    if summary.annotations:
+        columns.insert(1, Column("Annotation", kind="name"))
+        for cells, row in zip(rows, found, strict=True):
+            cells.insert(1, Cell(row.get("annotation") or ""))
     marked = [n for n, row in enumerate(found) if row.get("stable")]
     return Table("features", "columns", columns, rows, marked, summary.columns, _IN_FILE)
 
@@ -89,7 +98,12 @@ def reader_table(summary: Summary, members: Sequence[MemberSummary]) -> Table:
     rows = []
     for name in list(dict.fromkeys([*ranked, *summary.features]))[:MOST_ROWS]:
         marks = [name in subset for subset in subsets]
-        rows.append([Cell(name), Cell(count(sum(marks)).text, sum(marks), marks)])
+        rows.append(
+            [
+                Cell(annotated([name], summary.annotations)[0]),
+                Cell(count(sum(marks)).text, sum(marks), marks),
+            ]
+        )
     meaning = f"A box for each member, from 1 to {len(members)}, filled if it reads the column."
     columns = [_NAME, Column("Read by", meaning)]
     return Table("readers", "columns", columns, rows, total=len(read), rest=_IN_JSON)

@@ -60,7 +60,7 @@ def write_report(
         and performance_table(panel.performance, "panel-performance"),
         "hazard_ratios": panel and hazard_ratio_table(panel),
         "fixed": trial_tables.fixed_design_table(summary.fixed_designs, scale),
-        "signature": feature_tables.signature_table(summary.signature),
+        "signature": feature_tables.signature_table(summary.signature, summary.annotations),
         "features": feature_tables.feature_table(summary, scale),
         "unused": feature_tables.unused_table(summary.ignored),
         "members": trial_tables.member_table(summary.best.members, scale),

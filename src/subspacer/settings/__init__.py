@@ -243,7 +243,9 @@ class Settings(BaseModel):
     skip_lines: Annotated[tuple[PositiveInt, ...], Listed] | None = _setting(
         f"Line numbers to leave out, at most {limits.MOST_ITEMS:,}."
     )
-    sheet: str | int | None = _setting("The workbook's sheet, by name or position from 0.")
+    sheet: str | int | None = _setting(
+        "A workbook's sheet, by name or position from 0, or an AnnData file's layer."
+    )
     labels: Source | None = _setting(
         "A file with a row per sample, when `data` has a row per feature."
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from subspacer.data.cells import as_text, word_key
 from subspacer.data.folds import Fold
 from subspacer.data.spreadsheet import write_csv
-from subspacer.data.table import Labels, Table, roles
+from subspacer.data.table import Labels, Table, roles, with_weights_of
 from subspacer.data.target import read_target
 from subspacer.engine.scoring import Scorer
 from subspacer.errors import UserError, listing
@@ -140,6 +140,7 @@ def _scorer(applied: AppliedModel, target: Target) -> Scorer:
     """For the file's rows that have a target."""
     unset = {k: v for k, v in target.reading.items() if getattr(applied.options, k) is None}
     raw, options = applied.raw, replace(applied.options, task=target.kind, **unset)
+    options = with_weights_of(raw, options)
     name = raw.find(target.name if options.target is None else options.target, "target")
     truth = read_target(raw, name, options)[1]
     rows = np.flatnonzero(~pd.isna(truth))

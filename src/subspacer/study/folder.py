@@ -13,7 +13,7 @@ import filelock
 import numpy as np
 from scipy import sparse
 
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.folds import Fold
 from subspacer.data.table import Table
 from subspacer.engine.problem import Problem
@@ -130,6 +130,7 @@ class StudyFolder(StudyLocation):
                 "options": target.options,
             },
             "target": target.name,
+            "reading": table.reading,
             **{name: getattr(table, name) for name in _LISTS},
             "problem": [problem.seed, problem.calibrate, problem.max_features],
         }
@@ -175,6 +176,7 @@ class StudyFolder(StudyLocation):
                 tuple(Column(**column) for column in facts["columns"]),
                 target=target.learned_from(arrays["y"]),
                 ignored=tuple(Column(**column) for column in facts["ignored"]),
+                reading=facts.get("reading", {}),
                 **lists,
                 **arrays,
             )

@@ -40,7 +40,8 @@ def inherited_settings(folder: StudyFolder, result: StudyResult) -> dict[str, An
 def roles_from_python(result: StudyResult) -> list[str]:
     """The roles whose values were passed to `fit`, so that no column is known to hold them."""
     table, definition = result.problem.table, result.definition
-    found = ["weight"] if table.weights is not None and "weight" not in definition.settings else []
+    from_column = any(column.reason == "the `weight` column" for column in table.ignored)
+    found = ["weight"] if table.weights is not None and not from_column else []
     # Copies of a row are grouped too, but only after the table's digest is taken.
     unnamed = table.groups is not None and "group" not in definition.settings
     if unnamed and replace(table, groups=None).digest != definition.data["digest"]:

@@ -15,7 +15,8 @@ from scipy import sparse
 
 from subspacer import stock
 from subspacer.data import limits
-from subspacer.data.columns import Column
+from subspacer.data.cells import is_too_long_for_float
+from subspacer.data.column import PERCENT, Column
 from subspacer.data.table import Table
 from subspacer.errors import FailureKind, UserError, listing
 from subspacer.export import bundle
@@ -114,18 +115,28 @@ def to_resume(
 
 
 def _with_stored_columns(table: Table, stored: Table) -> Table:
-    """Format 1 set other columns aside as identifiers. Its trials count on their positions."""
+    """Format 1 found other identifiers, and other kinds for limits, durations and long codes.
+
+    Its trials count on those columns, so they are kept if all others are the same.
+    """
     aside, added = (set(a.names) - set(b.names) for a, b in ((stored, table), (table, stored)))
     ignored = {column.name for column in (*table.ignored, *stored.ignored)}
-    if not aside | added or not aside | added <= ignored:
+    before = {column.name: column for column in stored.columns}
+    changed = {
+        c.name for c in table.columns if c.name in before and _is_read_anew(c, before[c.name])
+    }
+    if not aside | added | changed or not aside | added <= ignored:
         return table
-    shared = (t.values[:, ~np.isin(t.names, [*aside, *added])] for t in (stored, table))
+    shared = (t.values[:, ~np.isin(t.names, [*aside, *added, *changed])] for t in (stored, table))
     if not np.array_equal(next(shared), next(shared), equal_nan=True):
         return table
-    note = (
+    notes = [
         f"This study was begun with {listing(map(repr, sorted(aside)))} as a feature, which new "
         "studies set aside. Its scores may flatter: run it under another `name`."
-    )
+    ] * bool(aside) + [
+        f"This study goes on with {listing(map(repr, sorted(changed)))} as it first read them. "
+        "A study under another `name` reads them better."
+    ] * bool(changed)
     return replace(
         table,
         values=stored.values,
@@ -133,8 +144,14 @@ def _with_stored_columns(table: Table, stored: Table) -> Table:
         keep=stored.keep,
         ignored=stored.ignored,
         file_order=stored.file_order,
-        notes=(*table.notes, note) if aside else table.notes,
+        notes=(*table.notes, *notes),
     )
+
+
+def _is_read_anew(now: Column, before: Column) -> bool:
+    if now.kind == before.kind:
+        return now.unit == PERCENT
+    return bool(now.limits or now.unit) or any(map(is_too_long_for_float, now.levels))
 
 
 def _name_in_format_1(given: Any) -> str:

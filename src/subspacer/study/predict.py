@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from subspacer.data.cells import as_text, is_number
-from subspacer.data.columns import Column
-from subspacer.data.new_rows import tidy_frame
+from subspacer.data.column import Column
+from subspacer.data.grid import RawTable
+from subspacer.data.new_rows import LackingColumns, locate, tidy_frame
 from subspacer.data.options import TableOptions
-from subspacer.data.sources import read_source
+from subspacer.data.sources import REPEATABLE, read_source
 from subspacer.errors import UserError
 from subspacer.export.checks import checked_values
 from subspacer.export.reasons import Explainer, explained_classes
@@ -46,6 +48,20 @@ def _headings(columns: Sequence[Column]) -> list[str]:
     return [text for column in columns for text in (column.name, str(column.label).strip())]
 
 
+def _ways_to_read(given: TableOptions, trained: Mapping[str, Any]) -> list[TableOptions]:
+    """Laid out as training's file; with its options too; and as any table.
+
+    A file may well be cleaner than training's was, so those options are not forced on it.
+    """
+    given = replace(
+        given, usual_encoding=trained.get("encoding"), subheaders=trained.get("subheaders", ())
+    )
+    laid_out = replace(given, **{k: v for k, v in trained.items() if k not in REPEATABLE})
+    unset = {k: v for k, v in trained.items() if k in REPEATABLE and getattr(given, k) is None}
+    ways = [laid_out, replace(laid_out, **unset), given]
+    return [way for n, way in enumerate(ways) if way not in ways[:n]]
+
+
 class AppliedModel:
     """The file's cells are checked and tidied here, since only we know its reading options.
 
@@ -64,25 +80,44 @@ class AppliedModel:
             migration.load_model(model) if isinstance(model, Path) else model
         )
         self.target = stored_target(self.manifest)
-        self.id_column, columns = id_column, [Column(**column) for column in self.manifest.columns]
+        columns = [Column(**column) for column in self.manifest.columns]
         options = TableOptions.among(settings)
         self.options = replace(options, na_values=[*self.manifest.na_values, *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.
         coded = [column for column in (*columns, *other_columns) if column.kind == "categorical"]
-        as_typed = [*_headings(coded), id_column or ""]
+        as_typed = [*_headings(coded), *filter(None, [id_column])]
         reading = replace(
             self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
         )
         if options.header is None and self.manifest.target.isdecimal() and self.manifest.headerless:
             reading = replace(reading, header=False)
-        self.raw = read_source(source, reading, _headings(columns))
-        if reading.header is False and self.manifest.target.isdecimal():
-            self._restore_target_position(int(self.manifest.target))
+        self.raw = self._read(source, reading, columns, other_columns)
         values, notes = checked_values(self.raw, columns, self.options, self.manifest.ranges)
         if reading.header is None and self.manifest.headerless and self.raw.place == "line":
             self._check_numbered_header(columns)
         self.raw.notes += notes
+        self.id_column = id_column or self.raw.key
         self._frame = tidy_frame(values, columns)
+
+    def _read(
+        self, source: str, given: TableOptions, columns: list[Column], others: Sequence[Column]
+    ) -> RawTable:
+        """In the first way that gives the model's columns."""
+        failures: list[tuple[float, UserError]] = []
+        for options in _ways_to_read(given, self.manifest.reading):
+            try:
+                raw = read_source(source, options, _headings([*columns, *others]))
+                if options.header is False and self.manifest.target.isdecimal():
+                    self._restore_target_position(raw, int(self.manifest.target))
+                locate(raw, columns)
+                return raw
+            except UserError as error:
+                # The way that found the most columns has the most useful error.
+                lacking = (
+                    len(error.names) if isinstance(error, LackingColumns) else len(columns) - 0.5
+                )
+                failures.append((lacking, error))
+        raise min(failures, key=itemgetter(0))[1]
 
     def _check_numbered_header(self, columns: Sequence[Column]) -> None:
         """pandas heads an array's columns 0, 1, 2... A row with some of those is no header."""
@@ -94,11 +129,11 @@ class AppliedModel:
                 "--no-header. If these are the names, pass their line's number with --header."
             )
 
-    def _restore_target_position(self, target: int) -> None:
+    def _restore_target_position(self, raw: RawTable, target: int) -> None:
         """A headerless file may come without its target column, which shifts those after it."""
-        width, trained = self.raw.frame.shape[1], self.manifest.width
+        width, trained = raw.frame.shape[1], self.manifest.width
         if width == trained - 1:
-            self.raw.frame.columns = [str(n) for n in range(trained) if n != target]
+            raw.frame.columns = [str(n) for n in range(trained) if n != target]
         elif width != trained:
             raise UserError(
                 f"The model was trained on {trained} unnamed columns; this has {width}."

@@ -184,8 +184,21 @@ class StudyResult:
             ],
             what_mattered=what_mattered(table, self.trials, definition.folds),
             ignored={column.name: column.reason for column in table.ignored},
+            annotations=self._annotations(features),
             **evidence,
         )
+
+    def _annotations(self, features: list[str]) -> dict[str, str]:
+        """Those of the columns that a summary names."""
+        found, known = self.findings, self.problem.table.annotations
+        names = [
+            *features,
+            *found.stable_features,
+            *(row["feature"] for row in found.feature_table),
+        ]
+        names += found.panel.features if found.panel else []
+        names += [name for entry in found.signature for name in (entry.feature, *entry.stand_ins)]
+        return {name: known[name] for name in names if name in known}
 
     @property
     def _fixed(self) -> list[Trial]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from subspacer.data import cells
-from subspacer.data.columns import Column
+from subspacer.data.column import Column
 from subspacer.data.new_rows import aliases, read_columns
 from subspacer.data.table import Table
 from subspacer.engine.scoring import Scorer
@@ -80,8 +80,8 @@ class OutsideTable:
             self._ranges = training_ranges(table, np.arange(len(table.columns)))
         self.applied = AppliedModel(exported, source, dict(settings), other_columns=self.columns)
         raw, known = self.applied.raw, aliases(self.columns)
-        labels = (*raw.frame, *raw.sources.values())
-        names = {*raw.frame, *(known.get(cells.name_key(cells.as_text(x))) for x in labels)}
+        labels = (*raw.names, *raw.sources.values())
+        names = {*raw.names, *(known.get(cells.name_key(cells.as_text(x))) for x in labels)}
         present = [n for n, column in enumerate(self.columns) if column.name in names]
         self.unreadable: dict[int, str] = {}
         self.values = self._read(present)
