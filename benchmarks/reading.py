@@ -42,8 +42,8 @@ def main():
             reading, raw = timed(read_source, path, options)
             checking = timed(make_table, raw, options)[0]
             print(
-                f"pandas {plain:.2f} s; reading {reading:.2f} s ({reading / plain:.2f} times); with "
-                f"the columns' kinds and checks {(reading + checking) / plain:.2f} times"
+                f"pandas {plain:.2f} s; reading {reading:.2f} s ({reading / plain:.2f} times); "
+                f"with the columns' kinds and checks {(reading + checking) / plain:.2f} times"
             )
 
 

@@ -9,6 +9,7 @@ from subspacer.data import limits
 from subspacer.data.events import is_named_like_an_event
 from subspacer.data.identifiers import MOST_DIFFER
 from subspacer.data.leaks import check_leaks
+from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
 from subspacer.errors import UserError
 
@@ -29,7 +30,13 @@ def check_table(table: Table) -> list[str]:
     return table.target.check(table.y) + check_leaks(table)
 
 
-def refuse_unnamed_event(table: Table, kinds: Collection[str]) -> None:
+def check_inferred_task(table: Table, options: TableOptions) -> None:
+    """Raise if no `task` was given, and the table looks like another than was inferred."""
+    if options.task is None:
+        _refuse_unnamed_event(table, options.kinds)
+
+
+def _refuse_unnamed_event(table: Table, kinds: Collection[str]) -> None:
     """Times that were cut short are no plain numbers, and their flag would be the top feature."""
     if table.target.kind != "regression" or table.y.min() < 0:
         return

@@ -7,7 +7,7 @@ import numpy as np
 
 from subspacer.data import limits
 from subspacer.data.column import Column
-from subspacer.data.guards import check_table, refuse_unnamed_event
+from subspacer.data.guards import check_inferred_task, check_table
 from subspacer.data.options import TableOptions
 from subspacer.data.quantities import CLOCKS
 from subspacer.data.sources import read_source
@@ -49,8 +49,7 @@ def inspect_table(source: str, options: TableOptions) -> dict[str, Any]:
         columns = [*table.columns, *table.ignored, read_target(raw, target, options)[0]]
         try:
             notes = [*table.notes, *check_table(table)]
-            if options.task is None:
-                refuse_unnamed_event(table, options.kinds)
+            check_inferred_task(table, options)
         except UserError as error:
             notes = [*table.notes, f"A run would stop here. {error}"]
     places = raw.names.get_indexer([column.name for column in columns])

@@ -74,7 +74,7 @@ def _by_name(settings: dict[str, Any], old: Table) -> dict[str, Any]:
         "kinds": kinds,
         "positive_class": None,  # It holds only if the new table has that class.
         **old.target.reading,
-        "horizons": old.target.options.get("horizons"),
+        **{name: value for name, value in old.target.options.items() if name in old.target.takes},
     }
 
 

@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 from subspacer import stock
 from subspacer.budget import Budget, fit_timeout
 from subspacer.data.folds import Fold, check_own_folds, own_folds, with_groups_whole
-from subspacer.data.guards import check_table, refuse_unnamed_event
+from subspacer.data.guards import check_inferred_task, check_table
+from subspacer.data.options import TableOptions
 from subspacer.data.table import Table
 from subspacer.design import Design
 from subspacer.engine.cache import Cache
@@ -192,8 +193,8 @@ def _define(
     name = settings.name or definitions.default_name(problem.table, settings, defining)
     if root:
         problem = in_stored_order(StudyFolder(root.resolve(), name), problem)
-    if settings.task is None and not (root and (StudyFolder(root, name) / "id").exists()):
-        refuse_unnamed_event(table, settings.kinds or ())
+    if not (root and (StudyFolder(root, name) / "id").exists()):
+        check_inferred_task(table, TableOptions.among(dict(settings)))
     data = definitions.data_facts(table)
     definition = definitions.define(name, problem, settings, defining, data, given)
     if given:
