@@ -14,6 +14,7 @@ import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyreadstat
 import pytest
@@ -103,13 +104,14 @@ def sheet_of(rows):
     return book, book.active
 
 
-def test_a_workbook_reads_as_it_is_displayed():
+@pytest.mark.parametrize("merged_down", [["A2:A3", "D2:D3"], []])
+def test_a_workbook_reads_as_it_is_displayed(merged_down):
     header = [["Trial results"], ["site", "blood", None, "y"], [None, "rate", "x"]]
     body = [["ab"[n // 12] if n % 12 == 0 else None, n % 7 / 100, X[n], Y[n]] for n in range(ROWS)]
     book, sheet = sheet_of(header + body)
-    for cells in ("A1:D1", "A2:A3", "B2:C2", "D2:D3", "A4:A15", "A16:A27"):
+    for cells in ("A1:D1", *merged_down, "B2:C2", "A4:A15", "A16:A27"):
         sheet.merge_cells(cells)
-    for (cell,) in sheet["B4:B27"]:
+    for (cell,) in sheet["B4:B20"]:  # The others were pasted in.
         cell.number_format = "0.0%"
     for (cell,) in sheet["C4:C27"]:
         cell.number_format = '0.0"%"'
@@ -169,6 +171,11 @@ def test_parquet_as_other_programs_write_it():
     frame = frame.assign(tags=[[1, 2]] * ROWS, about=[{"a": 1}] * ROWS, site=list("aabb" * 6))
     frame.set_index("x", drop=False).to_parquet("t.parquet")
     frame.to_parquet("by_site", partition_cols=["site"])
+    pl.from_pandas(frame.astype({"ward": str})).write_parquet("polars", partition_by="site")
+    assert len(table_from("polars", target="y").y) == ROWS
+    Path("polars/_delta_log").mkdir()
+    with pytest.raises(UserError, match="Delta Lake"):
+        table_from("polars", target="y")
     Path("parts").mkdir()
     Path("parts/_SUCCESS").touch()
     for n in range(12):

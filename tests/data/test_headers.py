@@ -57,6 +57,8 @@ def test_a_wrong_target_is_not_blamed_on_the_header(axis):
         (["", "", "kg", ""], 15),
         (["p99", "-", "NA", "new"], 16),
         (["p99", "n.d.", "n.d.", "a"], 16),
+        (["p99", "high", "low", "new"], 16),
+        (["", "BLQ", "BLQ", ""], 16),
         (["p99", "<1", "<2", "new"], 16),
     ],
 )

@@ -48,7 +48,17 @@ def test_limits(cells, values):
     assert set(column.limits) == {cell for cell in cells if not cell[0].isdigit()}
 
 
-@pytest.mark.parametrize("cells", [["<30", ">30", "NO"], ["1", "2", ">2", "never"], ["5m", "10m"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<30", ">30", "NO"],
+        ["1", "2", ">2", "never"],
+        ["5m", "10m"],
+        ["2h", "4h", "24h", "48"],
+        ["70:30", "50:50"],
+        ["1:10", "1:40"],
+    ],
+)
 def test_these_stay_categories(cells):
     assert learned(cells)[0].kind == "categorical"
 
@@ -70,6 +80,8 @@ def test_a_linear_model_has_a_marker_for_the_limit(transform):
         (["00:30", "9:05", "23:59"], [1800, 32700, 86340]),
         (["12:05 AM", "12:05 PM", "1:00:30 pm"], [300, 43500, 46830]),
         (["58:12", "1:02:40", "59:01"], [3492, 3760, 3541]),
+        (["23:10", "1:02:00"], [1390, 3720]),
+        (["09:30", "14:20:05"], [34200, 51605]),
         (["1h 30m", "45 min", "2 days", "PT1H5S"], [5400, 2700, 172800, 3605]),
         ([datetime.time(1, 0), datetime.time(2, 0, 1)], [3600, 7201]),
         (pd.to_timedelta([-3600, 90061.5], unit="s"), [-3600, 90061.5]),

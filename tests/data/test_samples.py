@@ -70,6 +70,15 @@ LAYOUTS = {
         m, {"#OTU ID": GENES}, {"taxonomy": SYMBOLS}, "# Constructed from biom file\n"
     ),
     "MaxQuant": max_quant,
+    "FragPipe": lambda m: tabbed(
+        pd.concat([m.add(1).add_suffix(" Intensity"), m.add_suffix(" MaxLFQ Intensity")], axis=1),
+        {"Protein": "P1", "Precursor.Id": GENES},
+    ),
+    "names last": lambda m: tabbed(m, {}, {"gene": GENES}),
+    "stray quotes": lambda m: tabbed(
+        m, {"gene": GENES, "note": ["<5 prime", "a", "3< end", "b", "c"] * 5}
+    ).replace("<", '"'),
+    "HTSeq": lambda m: tabbed(m, {"gene": GENES}) + "__no_feature" + "\t7\t9" * 7 + "\n",
     "GEO": lambda m: (
         tabbed(m, {"ID_REF": GENES}, top=geo_preamble()) + "!series_matrix_table_end\n"
     ),
@@ -82,7 +91,7 @@ def write_labels(rows=slice(None), **more):
     frame.iloc[rows].to_csv("labels.csv", index=False)
 
 
-@settings(max_examples=70)
+@settings(max_examples=100)
 @given(
     layout=st.sampled_from(sorted(LAYOUTS)),
     seed=st.integers(0, 9),
@@ -92,9 +101,10 @@ def write_labels(rows=slice(None), **more):
     gap=st.sampled_from([None, "NA", "-"]),
 )
 def test_every_layout_gives_the_same_table(layout, seed, unlabelled, newline, packed, gap):
+    unlabelled -= {0} if layout == "names last" else set()  # Or it would be taken for the names.
     matrix, kept = counts(seed), sorted(set(range(14)) - unlabelled)
     expected = matrix.T.to_numpy(float, copy=True)
-    if gap and layout != "MaxQuant":
+    if gap and layout not in ("MaxQuant", "FragPipe"):
         matrix = matrix.astype(object)
         matrix.iloc[3, 5], expected[5, 3] = gap, np.nan
     content = LAYOUTS[layout](matrix).replace("\n", newline).encode()
@@ -172,6 +182,47 @@ def test_labels_that_do_not_fit():
     Path("labels.csv").write_text(Path("labels.csv").read_text() + "well,S-0\n")
     with pytest.raises(UserError, match="several rows for S-0"):
         table_from("t.txt", labels="labels.csv", target="state")
+
+
+def test_the_join_is_on_the_samples_own_names():
+    Path("t.txt").write_text(LAYOUTS["plain"](counts().set_axis(range(1, 15), axis=1)))
+    labels = pd.DataFrame({"paired": range(1, 15), "sample": range(14, 0, -1), "state": STATES})
+    labels.set_axis(range(1, 15)).to_csv("labels.csv")
+    assert table_from("t.txt", labels="labels.csv", target="state").y.tolist() == [1, 0] * 7
+    labels.rename(columns={"sample": "tube"}).to_csv("labels.csv")
+    with pytest.raises(UserError, match="both 'paired' and 'tube'"):
+        table_from("t.txt", labels="labels.csv", target="state")
+
+
+def test_a_name_that_a_feature_and_a_label_share():
+    Path("t.txt").write_text(LAYOUTS["plain"](counts()))
+    write_labels(g3=range(14))
+    with pytest.raises(UserError, match=r"Write 'g3\.1'"):
+        table_from("t.txt", labels="labels.csv", target="state", drop="g3")
+
+
+def test_unlabelled_samples_with_other_names_are_no_annotations():
+    counts().rename(columns={"S-13": "control"}).set_axis(GENES).to_parquet("t.parquet")
+    write_labels(slice(13))
+    table = table_from("t.parquet", labels="labels.csv", target="state")
+    assert (table.names, table.notes[0][:7]) == (GENES, "1 of 14")
+
+
+def test_geo_traits_that_are_packed_or_unnamed():
+    lines = [["state: a; Sex: f", "State: b; sex: m"] * 7, ["liver"] * 14, ["tumour", "normal"] * 7]
+    top = "".join(quoted("!Sample_characteristics_ch1", cells) for cells in lines)
+    Path("t.txt").write_text(
+        tabbed(counts(), {"ID_REF": GENES}, top=top + "!series_matrix_table_begin\n")
+    )
+    for target, classes in {"state": "ab", "sex": "fm", "characteristics_ch1.1": "nt"}.items():
+        table = table_from("t.txt", target=target)
+        assert ([label[0] for label in table.target.classes], len(table.y)) == ([*classes], 14)
+
+
+@pytest.mark.parametrize("target", ["y", "-1"])
+def test_a_table_of_proteins_stays_one_if_a_column_is_the_target(target):
+    Path("t.txt").write_text(tabbed(counts(), {"Protein IDs": GENES}, {"Y": np.arange(25) % 2}))
+    assert len(table_from("t.txt", target=target).y) == 25
 
 
 def test_annotations_are_shown_and_new_samples_need_no_options():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 from click.testing import CliRunner
 from helpers import table_from
@@ -40,6 +41,10 @@ def run(*arguments):
 
 def predicted(path):
     return pd.read_csv(io.StringIO(run("predict", "m.pkl", path)))["prediction"].tolist()
+
+
+def refusal(path):
+    return str(CliRunner().invoke(cli, ["predict", "m.pkl", path]).exception)
 
 
 def write_sheets(path):
@@ -110,6 +115,29 @@ def test_the_quantity_of_training_is_taken_from_a_proteomics_table():
     train("t.txt", labels="labels.csv")
     write(["B1", "B2"])
     assert predicted("t.txt") == pytest.approx(FRAME["rate"][:2], abs=0.01)
+    Path("t.txt").write_text(Path("t.txt").read_text().replace("iBAQ", "Peptides"))
+    assert "another quantity" in refusal("t.txt")
+
+
+def test_features_of_one_name_are_not_matched_by_chance():
+    rows = pd.DataFrame([FRAME["rate"], FRAME["y"]], index=["P1", "P1"]).add_prefix("S")
+    rows.to_csv("t.csv")
+    FRAME[["y"]].assign(sample=rows.columns).to_csv("labels.csv", index=False)
+    train("t.csv", labels="labels.csv")
+    assert predicted("t.csv") == pytest.approx(FRAME["y"], abs=0.01)
+    rows.iloc[[1, 0, 1]].to_csv("t.csv")
+    assert "3 rows named 'P1'" in refusal("t.csv")
+
+
+@pytest.mark.parametrize(("labels", "new"), [({1: "a", 2: "b"}, [2, 9]), ({2: "high"}, [2])])
+def test_value_labels_are_used_as_in_training(labels, new):
+    extra = {"variable_value_labels": {"dose": labels}}
+    pyreadstat.write_sav(
+        pd.DataFrame({"dose": [1, 2] * 20, "y": [0.5, 7.5] * 20}), "t.sav", **extra
+    )
+    train("t.sav")
+    pyreadstat.write_sav(pd.DataFrame({"dose": new}), "new.sav", **extra)
+    assert predicted("new.sav")[0] == pytest.approx(7.5, abs=0.01)
 
 
 @pytest.mark.parametrize("most_dense", [10**9, 10])

@@ -21,6 +21,10 @@ HUGE = 1e30  # From here on, infinity included, a number counts as missing.
 EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 DAY = pd.Timedelta(days=1)
 
+# What labs write where there is no number. It may mean "too low", so the user must say.
+NO_RESULT = re.compile(
+    r"(?i)n[./]?[dqt]\.?|[<b]?l?lo?[dq]|bdl|missing|unknown|pending|filtered|undetermined|error"
+)
 UNITS = re.compile(r"[$€£¥]\s?|\s?[$€£¥%]$")
 INFINITY = re.compile(r"[+-]*inf(inity)?", re.IGNORECASE | re.ASCII)
 BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")

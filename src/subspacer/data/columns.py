@@ -28,8 +28,9 @@ def text_values(
     if column.kind == "numeric":
         if (series := text.raw.frame[column.name]).dtype.kind == "m" and column.unit in CLOCKS:
             return column, series.dt.total_seconds().to_numpy(float, na_value=np.nan)
-        values, mark = text.numbers(column.style, column.unit if column.unit in CLOCKS else "")
-        return replace(column, style=mark), text.strict(values, "numbers", used)
+        clock, noun = (column.unit, "times") if column.unit in CLOCKS else ("", "numbers")
+        values, mark = text.numbers(column.style, clock)
+        return replace(column, style=mark), text.strict(values, noun, used)
     if text.raw.frame[column.name].dtype.kind == "M":
         return column, cells.as_days(text.raw.frame[column.name])
     days, style = text.days(column.style, column.dayfirst)

@@ -1,7 +1,9 @@
 """Which of a file's first lines holds the column names, and which further lines are no rows."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -143,12 +145,14 @@ def _subheaders(head: Head, start: int, options: TableOptions) -> dict[int, str]
     texts = _probed(rows, width)
     texts[np.isin(texts, [*cells.MISSING, *options.na_values])] = ""
     numbers, names = _numbers(rows, width), _numbers([head[start]], width)[0]
+    kinds = [options.kinds.get(name) for name in _probed([head[start]], width)[0]]
+    coded = np.array(kinds, dtype=object) == "categorical"
     for n, line in enumerate(lines[:MOST_SUBHEADERS]):
         name = digest(*(text for text in map(as_text, head[line]) if text))[:8]
         if not (
             line + 1 in options.skip_lines
             or name in options.subheaders
-            or _holds_units(texts[n:], numbers[n:])
+            or _holds_units(texts[n:], numbers[n:], coded)
             or _is_second_axis(names, numbers[n], numbers[n + 1 :])
         ):
             break
@@ -156,16 +160,17 @@ def _subheaders(head: Head, start: int, options: TableOptions) -> dict[int, str]
     return found
 
 
-def _holds_units(texts: np.ndarray, numbers: np.ndarray) -> bool:
+def _holds_units(texts: np.ndarray, numbers: np.ndarray, coded: np.ndarray) -> bool:
     """Whether the first of these rows has words above numbers, and nothing that a row would."""
     if len(texts) < 2 or not np.isnan(numbers[0]).all():
         return False
     valued = (texts != "") & ~np.isin(texts, cells.MISSING_AMONG_NUMBERS)
-    numeric = 2 * np.isfinite(numbers[1:]).sum(axis=0) > valued[1:].sum(axis=0)
-    recurs = ((texts[1:] == texts[0]).any(axis=0) & valued[0]).any()
-    dated = any(map(cells.looks_like_date, texts[0]))
+    numeric = (2 * np.isfinite(numbers[1:]).sum(axis=0) > valued[1:].sum(axis=0)) & ~coded
+    shapes = np.vectorize(partial(re.sub, r"\d+", "0"), [object])(texts)  # P1 is like P2.
+    recurs = ((shapes[1:] == shapes[0]).any(axis=0) & valued[0]).any()
+    data = any(cells.looks_like_date(t) or cells.NO_RESULT.fullmatch(t) for t in texts[0])
     words = (valued[0] & numeric).sum()
-    return not (recurs or dated) and words >= (2 if valued[0][~numeric].any() else 1)
+    return not (recurs or data) and words >= (2 if valued[0][~numeric].any() else 1)
 
 
 def _is_second_axis(names: np.ndarray, line: np.ndarray, below: np.ndarray) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 from subspacer.data import limits
 from subspacer.data.column import Column
 from subspacer.data.guards import check_inferred_task, check_table
+from subspacer.data.notes import column_notes
 from subspacer.data.options import TableOptions
 from subspacer.data.quantities import CLOCKS
 from subspacer.data.sources import read_source
-from subspacer.data.table import column_notes, make_table, survey
+from subspacer.data.table import make_table, survey
 from subspacer.data.target import UnclearTask, read_target
 from subspacer.errors import UserError, listing
 

@@ -39,8 +39,10 @@ class TableOptions:
     features_in_rows: bool = False
     # The columns of such a file that training found not to be samples.
     annotation_columns: Sequence[str] = ()
-    # What the names of its sample columns began with, as in `LFQ intensity A1`.
-    sample_prefix: str = ""
+    # The form of its sample columns' names, such as `LFQ intensity {}`.
+    sample_pattern: str = ""
+    # How often it had each feature name that it had more than once.
+    repeated_names: Mapping[str, int] | None = None
 
     @classmethod
     def among(cls, settings: Mapping[str, Any]) -> "TableOptions":

@@ -60,8 +60,17 @@ def as_seconds(text: str, clock: str = HOURS_FIRST) -> float:
 
 
 def clock_of(texts: list[str]) -> str:
-    """Race times such as 58:12 and 1:02:40 count minutes, where they have no hours."""
+    """How these times are written; nothing if they are ratios, such as 70:30 or 1:40."""
     short = [found for text in texts if (found := TWO_PARTS.fullmatch(text))]
-    mixed = any(text.count(":") == 2 for text in texts)
-    minutes = any("." in found[2] or (mixed and int(found[1]) >= 24) for found in short)
-    return MINUTES_FIRST if minutes else HOURS_FIRST
+    if not short:
+        return HOURS_FIRST
+    shares = all(int(found[1]) + float(found[2]) == 100 for found in short)
+    if len(short) == len(texts) and (shares or {found[1] for found in short} == {"1"}):
+        return ""
+    if any("." in found[2] for found in short):
+        return MINUTES_FIRST
+    # Race times such as 58:12 and 1:02:40 leave out hours of 0, so the short ones are the quicker.
+    full = [text for text in texts if re.fullmatch(r"\d+:\d\d:\d\d(\.\d+)?", text)]
+    hours, firsts = [int(text.split(":")[0]) for text in full], [int(found[1]) for found in short]
+    raced = full and min(hours) > 0 and (max(firsts) > 23 or 2 * max(hours) < min(firsts))
+    return MINUTES_FIRST if raced else HOURS_FIRST

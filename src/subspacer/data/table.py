@@ -15,9 +15,10 @@ from subspacer.data.column import Column
 from subspacer.data.columns import learn_columns
 from subspacer.data.events import event_value
 from subspacer.data.grid import RawTable
+from subspacer.data.notes import column_notes, target_notes
 from subspacer.data.options import TableOptions
 from subspacer.data.sparse_tables import survey_block
-from subspacer.data.target import case_twins, make_target, read_target
+from subspacer.data.target import make_target, read_target
 from subspacer.data.text_column import TextColumn
 from subspacer.data.unusable import reasons_to_ignore
 from subspacer.errors import UserError, listing
@@ -207,13 +208,14 @@ def _compacted(values: np.ndarray, columns: list[int]) -> np.ndarray:
 @limits.within_memory()
 def make_table(raw: RawTable, options: TableOptions, given: Labels | None = None) -> Table:
     """The target is `given`, or else the column that the options name."""
-    target, options = None, with_weights_of(raw, options)
+    target, about, options = None, [], with_weights_of(raw, options)
     if given is None:
         if options.target is None and "target" not in raw.frame:
             raise UserError(f"Name the column to predict with --target. {raw.target_choices()}")
         target = raw.find("target" if options.target is None else options.target, "target")
-        given = Labels(*read_target(raw, target, options)[1:])
-    notes, (groups, times, weights) = list(raw.notes), roles(raw, options, given)
+        column, y, kind = read_target(raw, target, options)
+        given, about = Labels(y, kind), target_notes(column)
+    notes, (groups, times, weights) = [*raw.notes, *about], roles(raw, options, given)
     used = ~pd.isna(given.y)
     if not used.all():
         notes.append(f"{(~used).sum():,} rows with an empty target are left out.")
@@ -261,19 +263,6 @@ def with_weights_of(raw: RawTable, options: TableOptions) -> TableOptions:
     """Row weights that the file's format declares count, unless they are dropped."""
     unnamed = options.weight is None and raw.weights not in options.drop
     return replace(options, weight=raw.weights) if unnamed else options
-
-
-def column_notes(columns: Sequence[Column]) -> list[str]:
-    censored = [
-        f"{column.name} ({listing(column.limits, 2)})" for column in columns if column.limits
-    ]
-    limits = f"Limits are read as the limit's value, with a marker: {listing(censored)}."
-    return [limits] * bool(censored) + [
-        f"Column {column.name!r} has values that differ only in letter case, and they are kept "
-        f"apart: {listing(twins)}."
-        for column in columns
-        if column.levels and (twins := case_twins(column))
-    ]
 
 
 def roles(raw: RawTable, options: TableOptions, given: Labels) -> list[np.ndarray | None]:

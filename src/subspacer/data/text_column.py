@@ -58,15 +58,13 @@ class TextColumn:
         """The values, and the decimal mark that was used. `clock` admits durations."""
 
         def number(text: str, mark: str) -> float:
-            if not np.isnan(value := cells.as_number(text, mark)):
-                return value
-            if not np.isnan(value := quantities.as_limit(text, mark)):
-                return value
-            return (
-                quantities.as_seconds(text, clock)
-                if clock
-                else cells.TRUTH.get(text.lower(), value)
-            )
+            value = cells.as_number(text, mark)
+            if clock and self.clock:  # Among durations, a bare 48 does not show its unit.
+                return 0.0 if value == 0 else quantities.as_seconds(text, clock)
+            value = quantities.as_limit(text, mark) if np.isnan(value) else value
+            if np.isnan(value) and clock:
+                return quantities.as_seconds(text, clock)
+            return cells.TRUTH.get(text.lower(), value)
 
         def parsed(mark: str) -> np.ndarray:
             pairs = zip(self.distinct, self.texts, strict=True)

@@ -53,10 +53,9 @@ def _ways_to_read(given: TableOptions, trained: Mapping[str, Any]) -> list[Table
 
     A file may well be cleaner than training's was, so those options are not forced on it.
     """
-    given = replace(
-        given, usual_encoding=trained.get("encoding"), subheaders=trained.get("subheaders", ())
-    )
-    laid_out = replace(given, **{k: v for k, v in trained.items() if k not in REPEATABLE})
+    always = {k: v for k, v in trained.items() if k not in (*REPEATABLE, "features_in_rows")}
+    given = replace(given, usual_encoding=trained.get("encoding"), **always)
+    laid_out = replace(given, features_in_rows=trained.get("features_in_rows", False))
     unset = {k: v for k, v in trained.items() if k in REPEATABLE and getattr(given, k) is None}
     ways = [laid_out, replace(laid_out, **unset), given]
     return [way for n, way in enumerate(ways) if way not in ways[:n]]
@@ -86,9 +85,9 @@ class AppliedModel:
         # Ids and codes are read as text, so that `007` stays as it is.
         coded = [column for column in (*columns, *other_columns) if column.kind == "categorical"]
         as_typed = [*_headings(coded), *filter(None, [id_column])]
-        reading = replace(
-            self.options, kinds=dict.fromkeys(as_typed, "categorical"), keep_empty_rows=True
-        )
+        kinds = {column.name: column.kind for column in (*columns, *other_columns)}
+        kinds |= dict.fromkeys(as_typed, "categorical")
+        reading = replace(self.options, kinds=kinds, keep_empty_rows=True)
         if options.header is None and self.manifest.target.isdecimal() and self.manifest.headerless:
             reading = replace(reading, header=False)
         self.raw = self._read(source, reading, columns, other_columns)

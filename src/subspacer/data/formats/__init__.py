@@ -19,7 +19,7 @@ def read_file(path: Path, options: TableOptions, known: Collection[str]) -> RawT
     if path.is_dir() or suffix in (".parquet", ".pq", ".feather", ".arrow"):
         from subspacer.data.formats.arrow import read_arrow
 
-        return read_arrow(path)
+        return read_arrow(path, options)
     if suffix in WORKBOOKS:
         from subspacer.data.formats.workbook import read_workbook
 

@@ -30,6 +30,8 @@ MOST_COMMENTS, MOST_LONG_CODES = 10_000, 20
 def read_delimited(text: Text, options: TableOptions, known: Collection[str]) -> RawTable:
     lines = _head(text.lines())
     separator, quote = _dialect(lines, options.separator)
+    if separator == "\t" and (mended := _without_stray_quotes(text, lines)):
+        text, lines = mended, _head(mended.lines())
     spaced = separator == " "
     csv.field_size_limit(max(csv.field_size_limit(), HEAD_CHARACTERS))
     split = (line.strip() if spaced else line for line in lines)
@@ -61,9 +63,7 @@ def read_delimited(text: Text, options: TableOptions, known: Collection[str]) ->
         sep=r"\s+" if spaced else separator,
         quotechar=quote,
         names=range(width),
-        skiprows={*range(skipped), *(line - 1 for line in options.skip_lines)}
-        if options.skip_lines
-        else skipped,
+        skiprows={*range(skipped), *(line - 1 for line in options.skip_lines)},
         decimal="," if decimal == "," != separator else ".",
         low_memory=width < WIDE,
     )
@@ -84,6 +84,22 @@ def read_delimited(text: Text, options: TableOptions, known: Collection[str]) ->
     raw.decimal = decimal
     header.record(raw, options)
     return raw
+
+
+def _without_stray_quotes(text: Text, head: list[str]) -> Text | None:
+    """An annotation such as `"5 prime` would swallow the rows up to the next quote.
+
+    A cell that really goes on in the next line leaves one of the two short of tabs.
+    """
+    if text.content.find(b'"', len(head[0]) * head[0].startswith("#")) < 0:
+        return None
+    lines, tabs = text.lines().readlines(), head[-1].count("\t")
+    odd = [n for n, line in enumerate(lines) if line.count('"') % 2 and line[0] not in "#!"]
+    if not odd or not tabs or any(lines[n].count("\t") != tabs for n in odd):
+        return None
+    for n in odd:
+        lines[n] = re.sub(r'(^|\t)"(?=[^"\t]*(\t|$))', r"\1", lines[n])
+    return Text("".join(lines).encode(), "utf-8", text.notes)
 
 
 def _parsed(text: Text, **details: Any) -> pd.DataFrame:

@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import chain, count, islice, takewhile
 
 import pandas as pd
 
 from subspacer.data.formats.delimited import read_delimited
 from subspacer.data.formats.text import Text
-from subspacer.data.grid import RawTable, named
+from subspacer.data.grid import RawTable, is_position, named
 from subspacer.data.options import TableOptions
 from subspacer.data.samples import TRAIT, FeatureRows
 from subspacer.errors import UserError
@@ -24,17 +24,25 @@ _GEO_NAMES = ("geo_accession", "title", "source_name_ch1", "description")
 
 def read_omics(text: Text, options: TableOptions, known: Collection[str]) -> FeatureRows | None:
     """Nothing if the text is in none of these formats."""
-    tabbed = replace(options, features_in_rows=True, separator=options.separator or "tab")
+    tabbed = replace(
+        options, features_in_rows=True, separator=options.separator or "tab", keep_empty_rows=False
+    )
     if is_geo(text):
         return _read_geo(text, tabbed)
     if _GCT.fullmatch(text.first_line()):
         return _read_gct(text, tabbed)
     header = text.first_line(("# ", "##"))
     if _HEADERS.match(header) and (
-        options.features_in_rows or not {*known} & {*header.split("\t")}
+        options.features_in_rows or not _has_any(header, known, options)
     ):
         return FeatureRows(read_delimited(text, replace(tabbed, header=options.header or True), ()))
     return None
+
+
+def _has_any(header: str, known: Collection[str], options: TableOptions) -> bool:
+    """Whether the user asks for one of its columns, and so means the rows as they are."""
+    names = {name.strip().casefold() for name in _cells([header])[0]}
+    return is_position(options.target) or any(name.casefold() in names for name in known)
 
 
 def _cells(lines: Iterable[str]) -> list[list[str]]:
@@ -68,19 +76,28 @@ def _geo_preamble(text: Text) -> list[list[str]]:
     return _cells(takewhile(lambda line: _GEO_BEGIN not in line, text.lines()))
 
 
+def _traits(line: str, cell: str) -> list[tuple[str, str]]:
+    if not (line.startswith("characteristics") and ":" in cell):
+        return [(line, cell)] if cell else []
+    parts = cell.split(";") if all(":" in part for part in cell.split(";")) else [cell]
+    channel = "" if line.endswith("ch1") else f" ({line[-3:]})"
+    pairs = (part.split(":", 1) for part in parts)
+    return [(name.strip() + channel, value.strip()) for name, value in pairs]
+
+
 def geo_labels(text: Text) -> RawTable:
     """A row for each sample. A trait is written `name: value`, on any of several lines."""
     found: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    spellings: dict[str, str] = {}
     for name, *cells in filter(None, _geo_preamble(text)):
-        for sample, cell in enumerate(cells if name.startswith("!Sample_") else ()):
-            trait = name.removeprefix("!Sample_")
-            if trait.startswith("characteristics") and ":" in cell:
-                own, cell = cell.split(":", 1)
-                trait = own.strip() + ("" if trait.endswith("ch1") else f" ({trait[-3:]})")
-            elif not (trait in _GEO_NAMES or trait.startswith("characteristics")):
-                continue
-            if cell.strip():
-                found[trait].setdefault(sample, cell.strip())
+        line = name.removeprefix("!Sample_")
+        if line == name or not (line in _GEO_NAMES or line.startswith("characteristics")):
+            continue
+        for sample, cell in enumerate(cells):
+            for trait, value in _traits(line, cell.strip()):
+                trait = spellings.setdefault(trait.casefold(), trait)
+                names = chain([trait], (f"{trait}.{n}" for n in count(1)))
+                found[next(own for own in names if sample not in found[own])][sample] = value
     frame = pd.DataFrame(found).sort_index()
     raw = named(frame, frame.columns.tolist())
     raw.aside = dict.fromkeys(raw.frame, TRAIT)

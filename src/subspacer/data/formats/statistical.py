@@ -38,8 +38,10 @@ def read_statistical(path: Path, options: TableOptions) -> RawTable:
         ) from error
     for name, labels in facts.variable_value_labels.items():
         # A scale with words only at its ends, or an age with a code for "refused", stays numbers.
-        if frame[name].dropna().isin([*labels, ""]).all():
-            frame[name] = frame[name].map(labels).astype("category")
+        whole = frame[name].dropna().isin([*labels, ""]).all()
+        if options.kinds.get(name, "categorical" if whole else "numeric") == "categorical":
+            words = frame[name].map(labels).astype(object)
+            frame[name] = words.fillna(frame[name].map(as_text)).astype("category")
     raw = from_python(frame)
     described = zip(raw.frame, map(as_text, facts.column_labels), strict=True)
     raw.annotations = {

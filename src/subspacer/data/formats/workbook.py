@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +12,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from subspacer.data import limits
 from subspacer.data.cells import as_text
 from subspacer.data.formats.text import inner_suffix, plain_file
-from subspacer.data.formats.workbook_styles import marked_cells
+from subspacer.data.formats.workbook_styles import Places, marked_cells
 from subspacer.data.grid import RawTable, tidied
-from subspacer.data.headers import find_header
+from subspacer.data.headers import Header, find_header
 from subspacer.data.options import TableOptions
 from subspacer.errors import UserError, listing
 
@@ -39,29 +40,29 @@ def read_workbook(path: Path, options: TableOptions, known: Collection[str]) -> 
         _check_size(sheet)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
         percent, uncomputed = marked_cells(file, sheet.name, rows)
-    for row, column in percent:
-        rows[row][column] = float(f"{rows[row][column] * 100:.15g}")
     ranges = sheet.merged_cell_ranges if merges else []
     _fill_down(rows, ranges)
     head = [[*map(as_text, row)] for row in rows[:200]]
     header = find_header(head, options, known)
-    if options.header in (None, True) and (lowest := _under_group_titles(header.start, ranges)):
-        header = find_header(head, replace(options, header=lowest + 1), known)
     _fill_across(rows, ranges)
+    if options.header in (None, True) and (lowest := _under_group_titles(header, ranges)):
+        rows[lowest] = [
+            own or above for own, above in zip(rows[lowest], rows[header.start], strict=True)
+        ]
+        header = find_header(head, replace(options, header=lowest + 1), known)
+    _to_percentages(rows, percent, header.body)
     body = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)[header.body :]
     raw = tidied(body, rows[header.start] if header.has_names else None, options)
     raw.frame = raw.frame.where(raw.frame != "").infer_objects()
     header.record(raw, options)
     names = dict(zip(raw.positions, raw.frame, strict=True))
     raw.percentages = {names[n] for row, n in percent if row >= header.body and n in names}
-    raw.unreadable = {
-        names[
-            n
-        ]: f"Column {names[n]!r} has formulas that were never computed, as in line {row + 1}. "
-        "Open the workbook in Excel or LibreOffice and save it, or `drop` the column."
-        for row, n in reversed(uncomputed)
-        if row + 1 in raw.frame.index and n in names
-    }
+    for row, n in uncomputed:
+        if n in names and names[n] not in raw.unreadable and row + 1 in raw.frame.index:
+            raw.unreadable[names[n]] = (
+                f"Column {names[n]!r} has formulas that were never computed, as in line {row + 1}. "
+                "Open the workbook in Excel or LibreOffice and save it, or `drop` the column."
+            )
     return raw
 
 
@@ -80,11 +81,26 @@ def _fill_across(rows: list[list[Any]], ranges: Ranges) -> None:
                 row[left : right + 1] = row[left : left + 1] * len(row[left : right + 1])
 
 
-def _under_group_titles(start: int, ranges: Ranges) -> int:
+def _under_group_titles(header: Header, ranges: Ranges) -> int:
     """A header of two rows has titles for groups of columns above, and the names below."""
+    start = header.start
     own = [(bottom, right > left) for (top, left), (bottom, right) in ranges if top == start]
-    lowest = max((bottom for bottom, _ in own), default=start)
+    lowest = max([start + bool(header.subheaders), *(bottom for bottom, _ in own)])
     return lowest if lowest > start and any(wide for _, wide in own) else 0
+
+
+def _to_percentages(rows: list[list[Any]], percent: Places, body: int) -> None:
+    """Pasted rows often lack the format. They are scaled too, if they look like fractions."""
+    shown: defaultdict[int, set[int]] = defaultdict(set)
+    for row, column in percent:
+        shown[column].add(row)
+    for column, own in shown.items():
+        if max(own) >= body:
+            largest = max(1, *(abs(rows[row][column]) for row in own))
+            rest = [n for n in range(body, len(rows)) if type(rows[n][column]) in (int, float)]
+            own = own.union(rest) if all(abs(rows[n][column]) <= largest for n in rest) else own
+        for row in own:
+            rows[row][column] = float(f"{rows[row][column] * 100:.15g}")
 
 
 def _chosen_sheet(
