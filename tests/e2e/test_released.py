@@ -93,3 +93,14 @@ def test_a_flattered_estimate_is_made_anew():
     assert first.estimate_["score"] < 0.62
     assert "another `name`" in " ".join(first.summary_["notes"])
     assert "'serial'" in " ".join(second.summary_["notes"])
+
+
+def test_a_named_study_resumes_with_the_kinds_that_it_began_with():
+    X, y = numeric()
+    X.assign(lap=[f"0:0{n % 5}:30" for n in range(len(y))], y=y).to_csv("t.csv", index=False)
+    run = f"run t.csv --target y --name laps --estimate none {SPACE} --json"
+    released("8db4941")("-m", "subspacer", *f"{run} --n-trials 2".split())
+    trials, resumed = stored_trials(), subspacer(f"{run} --n-trials 3")
+    assert stored_trials()[:2] == trials
+    assert sum(resumed["trials"].values()) == 3
+    assert "goes on with 'lap' as it first read them" in " ".join(resumed["notes"])
