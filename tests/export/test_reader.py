@@ -1,11 +1,13 @@
 """Odd frames get the same predictions from the estimator, the bare pickle and the command."""
 
+import copy
 import json
 import pickle
 import pickletools
 import unicodedata
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -301,3 +303,17 @@ def test_a_pickle_of_the_first_format_gets_the_present_reader():
     model.steps[0], model.manifest_ = ("read", None), json.dumps(manifest)
     Path("model.pkl").write_bytes(pickle.dumps(model))
     np.testing.assert_allclose(from_file(X), expected)
+
+
+def test_joblib_and_deepcopy_take_the_reader_from_deep_in_a_program():
+    """Both recurse through its nested functions, and Python allows 1,000 calls in all."""
+    X, y = mixed()
+    X["lap"] = [f"0:0{n % 5}:30" for n in range(len(y))]
+    search = quick_search(n_trials=1).fit(X, y)
+
+    def copied(depth):
+        if depth:
+            return copied(depth - 1)
+        return joblib.load(*joblib.dump(copy.deepcopy(search), "search.joblib"))
+
+    np.testing.assert_array_equal(copied(150).predict_proba(X), search.predict_proba(X))

@@ -1,6 +1,6 @@
 """What training learned about one column, which is all that reading new rows needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -67,6 +67,12 @@ class Column:
             side = "below" if quantities.SIDES[text[0]] < 0 else "above"
             sides.setdefault(side, []).append(quantities.as_limit(text, self.style or "."))
         return sides
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Column":
+        """JSON has lists for tuples, and a table's digest tells the two apart."""
+        tuples = {name: tuple(stored.get(name, ())) for name in ("levels", "limits")}
+        return cls(**{**stored, **tuples})
 
     def to_json(self) -> dict[str, Any]:
         """Only what differs from the defaults, since there may be 50,000 columns."""

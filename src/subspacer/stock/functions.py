@@ -18,8 +18,17 @@ Function = Callable[[Any], Any]
 
 
 def compose(*functions: Function) -> Function:
-    """`compose(f, g)(x)` is `g(f(x))`."""
-    return partial(reduce, pipe, functions)
+    """`compose(f, g)(x)` is `g(f(x))`.
+
+    Nested compositions are flattened, since joblib and `deepcopy` recurse through every level.
+    """
+    return partial(reduce, pipe, tuple(itertools.chain.from_iterable(map(_steps, functions))))
+
+
+def _steps(function: Function) -> tuple[Function, ...]:
+    if isinstance(function, partial) and function.func is reduce and function.args[0] is pipe:
+        return tuple(function.args[1])
+    return (function,)
 
 
 identity = compose()
@@ -37,7 +46,9 @@ def fork(*functions: Function) -> Function:
 
 def combine(function: Callable[..., Any], *arguments: Function) -> Function:
     """`combine(f, g, h)(x)` is `f(g(x), h(x))`."""
-    return compose(_lazily(_lazily(*arguments)), partial(itertools.starmap, function), next)
+    return compose(
+        _lazily(*arguments), itertools.repeat, partial(itertools.starmap, function), next
+    )
 
 
 def constant(value: Any) -> Function:

@@ -173,9 +173,9 @@ class StudyFolder(StudyLocation):
         with np.load(self / "rows.npz") as arrays:
             table = Table(
                 self._load_values(),
-                tuple(Column(**column) for column in facts["columns"]),
+                tuple(Column.from_json(column) for column in facts["columns"]),
                 target=target.learned_from(arrays["y"]),
-                ignored=tuple(Column(**column) for column in facts["ignored"]),
+                ignored=tuple(Column.from_json(column) for column in facts["ignored"]),
                 reading=facts.get("reading", {}),
                 **lists,
                 **arrays,

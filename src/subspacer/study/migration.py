@@ -96,7 +96,7 @@ def load_model(path: Path) -> tuple[Any, Manifest]:
     model, stored = bundle.load(path)
     if stored["format"] == 1:  # Its reader knew only the spellings that training had seen.
         stored |= {"columns": _columns(stored["columns"]), "ranges": {}}
-        reader = stock_reader([Column(**c) for c in stored["columns"]], stored["na_values"])
+        reader = stock_reader([Column.from_json(c) for c in stored["columns"]], stored["na_values"])
         model.steps[0] = ("read", reader)
         stock.pin_output(model)
     return model, Manifest(**stored)

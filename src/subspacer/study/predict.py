@@ -79,7 +79,7 @@ class AppliedModel:
             migration.load_model(model) if isinstance(model, Path) else model
         )
         self.target = stored_target(self.manifest)
-        columns = [Column(**column) for column in self.manifest.columns]
+        columns = [Column.from_json(column) for column in self.manifest.columns]
         options = TableOptions.among(settings)
         self.options = replace(options, na_values=[*self.manifest.na_values, *options.na_values])
         # Ids and codes are read as text, so that `007` stays as it is.

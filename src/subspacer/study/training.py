@@ -67,7 +67,9 @@ class OutsideTable:
         self.manifest = exported[1]
         self.study: StudyResult | None = None
         self.why_no_study, self.private_as = "", []
-        self.columns: Sequence[Column] = [Column(**column) for column in self.manifest.columns]
+        self.columns: Sequence[Column] = [
+            Column.from_json(column) for column in self.manifest.columns
+        ]
         self._ranges = self.manifest.ranges
         try:
             folder, self.study = find_study(path, self.manifest, settings.storage)
