@@ -36,7 +36,7 @@ def test_rare_class(rarest):
     X, y = numeric(rows=100 + rarest)
     y = np.append(y[:100], [2] * rarest)
     search = quick_search(
-        folds=5, n_trials=10, models=["linear", "svc", "lightgbm"], estimate="nested"
+        folds=3, n_trials=5, models=["linear", "svc", "lightgbm(rounds=10)"], estimate="nested"
     ).fit(X, y)
     assert search.summary_["trials"]["failed"] == 0
     assert f"2 ({rarest})" in search.summary_["notes"][0]

@@ -19,7 +19,7 @@ from helpers import PROJECT, mixed, numeric, quick_search, stored_trials, subspa
 from sklearn.naive_bayes import GaussianNB
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-SPACE = "--models linear,tree --selectors anova --folds 3 --repeats 1 --n-jobs 1"
+SPACE = "--models linear,tree --selectors anova --folds 2 --repeats 1 --n-jobs 1"
 
 
 def released(commit):

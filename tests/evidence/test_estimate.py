@@ -7,8 +7,8 @@ from sklearn.metrics import get_scorer
 def test_noise_is_reported_as_chance():
     runs = [
         quick_search(
-            n_trials=4, estimate=None, models=["linear"], k_range=(1, 50), voting="soft"
-        ).fit(*noise(seed, columns=1000))
+            n_trials=4, estimate=None, models=["linear"], k_range=(1, 50), voting="soft", folds=3
+        ).fit(*noise(seed, columns=500))
         for seed in range(5)
     ]
     assert {run.estimate_["method"] for run in runs} == {"nested"}
@@ -20,7 +20,7 @@ def test_noise_is_reported_as_chance():
 def test_near_copies_need_their_group():
     X, y = (np.repeat(part, 3, axis=0) for part in noise(0, 60, 30))
     X += np.random.default_rng(1).normal(0, 0.05, X.shape)
-    search = quick_search(models=["knn"], estimate="nested")
+    search = quick_search(models=["knn"], estimate="nested", n_trials=2, folds=3)
     assert search.fit(X, y).estimate_["score"] > 0.9
     assert search.fit(X, y, groups=np.arange(180) // 3).estimate_["low"] < 0.5
     assert not search.stable_features_

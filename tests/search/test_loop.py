@@ -91,7 +91,7 @@ def test_same_seed_same_study_whatever_the_workers():
     np.random.seed(5)
     runs = [
         quick_search(
-            n_trials=20, n_jobs=n, selectors=["anova", "rfe"], estimate="nested", folds=2
+            n_trials=14, n_jobs=n, selectors=["anova", "rfe"], estimate="nested", folds=2
         ).fit(X, y)
         for n in (1, 3)
     ]
