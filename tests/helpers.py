@@ -195,3 +195,8 @@ def cohort(rows=200, columns=5, seed=0, tied=False):
     left = random.exponential(25, rows)
     y = pd.DataFrame({"time": np.minimum(time, left), "event": time <= left})
     return X, y.assign(time=y["time"].round()) if tied else y
+
+
+def scikit_survival(module):
+    reason = "scikit-survival is not installed; .ci/run shows how"
+    return pytest.importorskip(f"sksurv.{module}", reason=reason)

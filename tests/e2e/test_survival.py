@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import cohort, predict_without_subspacer, subspacer
+from helpers import scikit_survival, cohort, predict_without_subspacer, subspacer
 
 from subspacer import SubspaceEnsembleSurvival, SubspaceSearchRegressor, SubspaceSearchSurvival
 from subspacer.errors import UserError
@@ -84,7 +84,7 @@ def test_noise_scores_as_chance_and_names_nothing():
 
 
 def test_the_integrated_brier_score_is_scikit_survivals():
-    metrics = pytest.importorskip("sksurv.metrics")
+    metrics = scikit_survival("metrics")
     X, y = cohort(tied=True)
     y["time"] += 1
     grid = np.unique(np.quantile(y["time"][y["event"]], np.linspace(0.1, 0.9, 9)))
