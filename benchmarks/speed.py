@@ -151,7 +151,7 @@ def wide():
         "svc, 6 ks x 4 Cs": nested(ks, {f"svc(C={C})": SVC(C=C) for C in strengths}),
         "svc, 30 neighbouring ks": nested(range(2001, 2031), {"svc": SVC()}),
         "linear, 6 ks x 4 alphas": nested(
-            ks, {f"linear(alpha={a})": LogisticRegression(C=1 / a, max_iter=300) for a in strengths}
+            ks, {f"linear(alpha={a})": LogisticRegression(alpha=a, max_iter=300) for a in strengths}
         ),
         "lda, 3 ks": nested(ks[:3], {"lda": LinearDiscriminantAnalysis("lsqr", "auto")}),
     }

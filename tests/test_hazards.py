@@ -19,7 +19,9 @@ def tied_cohort(seed, rows=80, columns=4):
 def test_concordance_is_scikit_survivals_with_tied_times_and_risks(seed):
     X, y = tied_cohort(seed)
     for risks in (X[:, 0], X[:, 0].round(), np.zeros(len(y))):
-        expected = scikit_survival("metrics").concordance_index_censored(hazards.had_event(y), abs(y), risks)[0]
+        expected = scikit_survival("metrics").concordance_index_censored(
+            hazards.had_event(y), abs(y), risks
+        )[0]
         assert hazards.concordance(y, risks)(None) == pytest.approx(expected)
 
 
@@ -48,7 +50,9 @@ def test_brier_scores_are_scikit_survivals(seed):
 @pytest.mark.parametrize("alpha", [[0, 0, 0, 0], [20, 20, 20, 20], [0, 50, 50, 50]])
 def test_ridge_coefficients_and_the_baseline_hazard_are_scikit_survivals(alpha):
     (X, y), alpha = tied_cohort(1), np.array(alpha, dtype=float)
-    peer = scikit_survival("linear_model").CoxPHSurvivalAnalysis(alpha).fit(X, hazards.structured(y))
+    peer = (
+        scikit_survival("linear_model").CoxPHSurvivalAnalysis(alpha).fit(X, hazards.structured(y))
+    )
     sets = hazards.RiskSets(y)
     assert fit_cox(X, sets, alpha, 0 * alpha) == pytest.approx(peer.coef_, abs=1e-4)
     assert sets.baseline_hazard(X @ peer.coef_) == pytest.approx(peer.cum_baseline_hazard_.y)
@@ -57,7 +61,9 @@ def test_ridge_coefficients_and_the_baseline_hazard_are_scikit_survivals(alpha):
 @pytest.mark.parametrize("share", [0.3, 1.0])
 def test_elastic_net_coefficients_are_scikit_survivals_on_a_wide_table(share):
     X, y = tied_cohort(2, columns=200)
-    peer = scikit_survival("linear_model").CoxnetSurvivalAnalysis(alphas=[0.2], l1_ratio=share, tol=1e-12)
+    peer = scikit_survival("linear_model").CoxnetSurvivalAnalysis(
+        alphas=[0.2], l1_ratio=share, tol=1e-12
+    )
     expected = peer.fit(X, hazards.structured(y)).coef_[:, 0]
     penalty = np.full(200, 0.2 * len(y))
     coef = fit_cox(X, hazards.RiskSets(y), penalty * (1 - share), penalty * share)

@@ -87,16 +87,16 @@ class Deadline:
         return self.left == 0
 
     @property
-    def with_grace(self) -> "Deadline":
+    def with_grace(self) -> Deadline:
         """The moment at which running work is dropped."""
         return replace(self, at=self.at + self.grace, grace=0.0)
 
     @property
-    def with_half_grace(self) -> "Deadline":
+    def with_half_grace(self) -> Deadline:
         """What work is planned for. The other half is kept in case the guess is low."""
         return replace(self, at=self.at + self.grace / 2, grace=0.0)
 
-    def slot(self, slot: Slot) -> "Deadline":
+    def slot(self, slot: Slot) -> Deadline:
         """A step's own deadline. It is never later than this one, so graces do not add up."""
         if not self.timed:
             return self
@@ -105,7 +105,7 @@ class Deadline:
     def allows(self, expected_seconds: float) -> bool:
         return expected_seconds <= self.with_half_grace.left
 
-    def earlier(self, seconds: float) -> "Deadline":
+    def earlier(self, seconds: float) -> Deadline:
         return replace(self, at=self.at - seconds)
 
 
@@ -118,7 +118,7 @@ class Allowance:
     refit: float = math.inf
 
     @classmethod
-    def until(cls, end: Deadline, core_seconds: float, workers: int, refit: float) -> "Allowance":
+    def until(cls, end: Deadline, core_seconds: float, workers: int, refit: float) -> Allowance:
         return cls(USUAL_TRIAL * core_seconds, LONGEST_TRIAL * end.left * workers, refit)
 
     @property
@@ -160,12 +160,12 @@ class SearchLimits:
     refit_seconds: float = math.inf
 
     @classmethod
-    def for_seconds(cls, seconds: float) -> "SearchLimits":
+    def for_seconds(cls, seconds: float) -> SearchLimits:
         end = Deadline(time.monotonic() + seconds, OUTER_POOLING_GRACE)
         return cls(lambda: end, lambda: (end.with_grace, math.inf))
 
     @classmethod
-    def in_outer_fold(cls, nested: Deadline, folds_left: int, refits: float) -> "SearchLimits":
+    def in_outer_fold(cls, nested: Deadline, folds_left: int, refits: float) -> SearchLimits:
         """An even part of the nested estimate's time, less the seconds for the winner's refits."""
         end = nested.slot(Slot(OUTER_SEARCHES / folds_left, OUTER_POOLING_GRACE))
         end = end.earlier(min(refits, end.left / 3))

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import ConfigDict, Field, InstanceOf, TypeAdapter, ValidationError
 
@@ -93,11 +93,7 @@ class Method:
         return ""
 
 
-M = TypeVar("M", bound=Method)
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-class Catalogue(Generic[M]):
+class Catalogue[M: Method]:
     """The methods of one kind, by name.
 
     Parameters
@@ -123,7 +119,7 @@ class Catalogue(Generic[M]):
         self._entry, self._package = entry, package
         self._declared: dict[str, M] = {}
 
-    def add(self, **traits: Any) -> Callable[[F], F]:
+    def add[F: Callable[..., Any]](self, **traits: Any) -> Callable[[F], F]:
         """Enter the decorated function under its own name.
 
         Parameters

@@ -21,16 +21,16 @@ class Spec:
     options: tuple[tuple[str, Any], ...] = ()
 
     @classmethod
-    def of(cls, name: str, /, **options: Any) -> "Spec":
+    def of(cls, name: str, /, **options: Any) -> Spec:
         return cls(name, tuple(sorted((key, _frozen(value)) for key, value in options.items())))
 
     def get(self, option: str, default: Any = None) -> Any:
         return dict(self.options).get(option, default)
 
-    def with_defaults(self, **options: Any) -> "Spec":
+    def with_defaults(self, **options: Any) -> Spec:
         return Spec.of(self.name, **(options | dict(self.options)))
 
-    def without(self, *names: str) -> "Spec":
+    def without(self, *names: str) -> Spec:
         return Spec(self.name, tuple(pair for pair in self.options if pair[0] not in names))
 
     # By notation: Python holds 1 equal to 1.0, but one column is not all of them.
@@ -68,7 +68,7 @@ def _written(value: Any) -> str:
     return value if isinstance(value, str) and value.isidentifier() else repr(value)
 
 
-def parse_spec(given: "str | Spec | Mapping[str, Any]") -> Spec:
+def parse_spec(given: str | Spec | Mapping[str, Any]) -> Spec:
     """Read `rfe(step=2)`, `anova(k=100) > sequential`, `consensus(anova, rfe)` or a table."""
     if isinstance(given, Spec):
         return given
@@ -89,7 +89,7 @@ def parse_spec(given: "str | Spec | Mapping[str, Any]") -> Spec:
 def _parsed(text: str) -> Any:
     try:
         return _evaluate(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None
 
 
@@ -151,7 +151,7 @@ class Member:
         return f"Member(selector={self.selector}, k={self.k!r}, model={self.model}{after})"
 
     @classmethod
-    def from_words(cls, selector: str, k: K, model: str, transform: str = "none") -> "Member":
+    def from_words(cls, selector: str, k: K, model: str, transform: str = "none") -> Member:
         return cls(parse_spec(selector), k, parse_spec(model), parse_spec(transform))
 
     # A job is known by one spec, so there the transform travels as one more option.
@@ -188,7 +188,7 @@ class Design:
         models: Iterable[Spec],
         voting: Spec,
         transforms: Iterable[Spec] = (NO_TRANSFORM,),
-    ) -> "Design":
+    ) -> Design:
         members = (Member(*parts) for parts in product(selectors, ks, models, transforms))
         return cls(tuple(dict.fromkeys(members)), voting)
 

@@ -96,7 +96,7 @@ class Trial:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Trial":
+    def from_json(cls, stored: dict[str, Any]) -> Trial:
         members = tuple(Member.from_words(*words) for words in stored["design"]["members"])
         chosen = (
             ChosenMember(**_tuples(m | {"member": Member.from_words(*m["member"])}))

@@ -62,7 +62,7 @@ class Sample:
     classes: int
     seed: int
     splits: Callable[..., list[Split]]
-    builder: Callable[["Sample", str | Spec], Any]
+    builder: Callable[[Sample, str | Spec], Any]
     categorical: list[int] = field(default_factory=list)
     shared: Shared = field(default=lambda name, make: make())
     sources: np.ndarray | None = None
@@ -70,7 +70,7 @@ class Sample:
     outcome: np.ndarray | None = None
     kept: list[int] = field(default_factory=list)
 
-    def at(self, rows: np.ndarray) -> "Sample":
+    def at(self, rows: np.ndarray) -> Sample:
         weights, outcome = (None if a is None else a[rows] for a in (self.weights, self.outcome))
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, outcome=outcome)
 
@@ -93,7 +93,7 @@ class Sample:
     def has_one_class(self) -> bool:
         return self.classes == 1
 
-    def in_ordinary_units(self) -> "Sample":
+    def in_ordinary_units(self) -> Sample:
         """With the target rescaled, if it is in extreme units. Class codes never are."""
         shift, scale = shift_and_scale(self.y)
         return self if (shift, scale) == (0, 1) else replace(self, y=(self.y - shift) / scale)

@@ -23,8 +23,10 @@ from pyarrow import parquet
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
+from subspacer.data.cells import as_text
 from subspacer.data.inspection import inspect_table
 from subspacer.data.options import TableOptions
+from subspacer.data.sources import read_source
 from subspacer.errors import UserError
 
 ROWS = 24
@@ -222,3 +224,27 @@ def test_a_format_that_is_not_read_is_named():
         with pytest.raises(UserError, match=name) as raised:
             inspect_table(f"t.{suffix}", TableOptions())
         assert "encoding" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("top", "newline", "odd"),
+    [
+        ("", "\n", ""),
+        ("A title\n\n", "\r\n", "\n,,,\n"),
+        ("", "\r", ""),
+        ("", "\n", '7,1.5,"two\nlines",1\n'),
+        ("", "\n", "7,n.d.\n"),
+        ('"A title\nof two lines"\n', "\n", ""),
+        ('"Name of\ntwo lines" ', "\n", ""),
+    ],
+)
+def test_a_file_that_pandas_reads_on_several_cores_gives_the_same_cells(top, newline, odd):
+    """From 5 MB on it does so, unless the file is packed."""
+    rows = "".join(f"{n},{n / 7},{'word ' * 20}{n % 3},{n % 2}\n" for n in range(25_000))
+    content = f"{top}a,b,c,y\n{rows}{odd}{rows}".replace("\n", newline).encode()
+    Path("t.csv").write_bytes(content)
+    Path("t.csv.gz").write_bytes(gzip.compress(content, 1))
+    with pd.option_context("mode.max_threads", 2):
+        plain, packed = (read_source(n, TableOptions("y")).frame for n in ("t.csv", "t.csv.gz"))
+    assert len(plain) == 50_000 + ("7" in odd)
+    pd.testing.assert_frame_equal(plain.map(as_text), packed.map(as_text))

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import scikit_survival, cohort, predict_without_subspacer, subspacer
+from helpers import cohort, predict_without_subspacer, scikit_survival, subspacer
 
 from subspacer import SubspaceEnsembleSurvival, SubspaceSearchRegressor, SubspaceSearchSurvival
 from subspacer.errors import UserError

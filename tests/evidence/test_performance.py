@@ -43,7 +43,7 @@ def test_two_classes_agree_with_scikit_learn(positive):
     found = measured(y, chance, labels=labels, positive=positive, weights=weights)
     values = {name: measure.value for name, measure in named(found).items()}
     hit, stated = y == positive, chance if positive else 1 - chance
-    fit = LogisticRegression(C=np.inf, tol=1e-9).fit(logit(stated)[:, None], hit, weights)
+    fit = LogisticRegression(alpha=0, tol=1e-9).fit(logit(stated)[:, None], hit, weights)
     shifted = expit(logit(stated) + values.pop("calibration_intercept"))
     assert weights @ shifted == pytest.approx(weights @ hit, rel=1e-5)
     ours, others = ({"pos_label": c, "sample_weight": weights} for c in (positive, 1 - positive))

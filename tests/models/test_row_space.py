@@ -29,7 +29,7 @@ def test_wide_lda(seed, classes, weighted, shrinkage):
 def test_wide_logistic_regression(seed, classes, weighted):
     sample, fresh = wide_sample(seed, classes, weighted), wide_sample(seed + 1, classes, False).X
     ours = fitting.fit(MODELS["linear"], Spec.of("linear", alpha=30), sample).estimator
-    plain = LogisticRegression(C=1 / 30, tol=1e-9).fit(sample.X, sample.y, sample.weights)
+    plain = LogisticRegression(alpha=30, tol=1e-9).fit(sample.X, sample.y, sample.weights)
     np.testing.assert_allclose(ours.predict_proba(fresh), plain.predict_proba(fresh), atol=2e-3)
 
 

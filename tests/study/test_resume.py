@@ -45,7 +45,7 @@ def test_a_fixed_design_that_timed_out_is_tried_and_assessed_again():
     Path("stall").touch()
     with pytest.warns(UserWarning) as notes:
         first = quick_search(**settings, fit_timeout=1).fit(*numeric())
-    assert "may be far too low" in str(notes[0].message)
+    assert "may be far too low" in str(notes.pop(UserWarning).message)
     assert "fit_timeout" in first.summary_["fixed_designs"][1]["reason"]
     Path("stall").unlink()
     second = quick_search(**settings).fit(*numeric())

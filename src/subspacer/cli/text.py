@@ -37,7 +37,9 @@ def _printable(text: str) -> str:
 def grid(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     cells = [header, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join(
+        "  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells
+    )
 
 
 def paragraphs(*parts: str) -> str:

@@ -60,7 +60,9 @@ def as_text(value: Any) -> str:
     if type(value) is str and value.isascii():
         return value.strip()
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+        return (
+            "" if np.isnan(value) else str(int(value)) if float(value).is_integer() else str(value)
+        )
     text = "" if value is None or value is pd.NA or value is pd.NaT else str(value).strip()
     # Macs write accents as two characters, and web pages leave no-break spaces behind.
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")

@@ -69,7 +69,7 @@ class Column:
         return sides
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Column":
+    def from_json(cls, stored: Mapping[str, Any]) -> Column:
         """JSON has lists for tuples, and a table's digest tells the two apart."""
         tuples = {name: tuple(stored.get(name, ())) for name in ("levels", "limits")}
         return cls(**{**stored, **tuples})

@@ -28,7 +28,7 @@ class Fold:
     repeat: int = 0
 
     @classmethod
-    def whole(cls, rows: np.ndarray) -> "Fold":
+    def whole(cls, rows: np.ndarray) -> Fold:
         return cls(rows, rows[:0])
 
     @cached_property

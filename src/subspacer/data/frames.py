@@ -69,7 +69,7 @@ class Layout:
     labelling: str
 
     @classmethod
-    def of(cls, X: Any, raw: RawTable) -> "Layout":
+    def of(cls, X: Any, raw: RawTable) -> Layout:
         return cls(raw.names.tolist(), raw.sources, _labelling(X))
 
     def by_position(self, X: Any) -> bool:

@@ -147,7 +147,8 @@ def named(frame: pd.DataFrame, labels: Sequence[Any], **details: Any) -> RawTabl
 
 def tidied(body: pd.DataFrame, labels: Sequence[Any] | None, options: TableOptions) -> RawTable:
     """The table in a file's body, whose index holds line numbers. Nothing goes unreported."""
-    body = body.drop(index=list(options.skip_lines), errors="ignore")
+    if options.skip_lines:  # `drop` copies the table, even if it drops nothing.
+        body = body.drop(index=list(options.skip_lines), errors="ignore")
     filled = body.notna().to_numpy().copy()
     for position in np.flatnonzero([dtype.kind == "O" for dtype in body.dtypes]):
         filled[:, position] = _texts(body.iloc[:, position]) != ""

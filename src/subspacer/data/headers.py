@@ -64,13 +64,13 @@ def _first_line(head: Head, options: TableOptions, known: Collection[str]) -> tu
         if options.header > len(head):
             raise UserError(f"`header` is line {options.header}, which is past the file's start.")
         return options.header - 1, True
-    rows = [[text for text in map(as_text, row) if text] for row in head]
+    rows = [[*filter(None, map(as_text, row))] for row in head]
     if not any(rows):
         raise UserError("The file holds no table.")
     usual = np.median([len(row) for row in rows if len(row) > 1 and row[0][0] != "#"] or [1])
     wanted = {as_text(name).casefold() for name in known}
     hits = [
-        len(wanted & {cell.casefold() for cell in row}) * (len(row) > usual / 2) for row in rows
+        len(wanted.intersection(map(str.casefold, row))) * (len(row) > usual / 2) for row in rows
     ]
     # With features in rows the names are those of samples, and a gene may be called like one.
     if options.header is not False and max(hits) >= (3 if options.features_in_rows else 1):

@@ -67,7 +67,9 @@ def _is_free_text(codes: np.ndarray) -> bool:
     counts = counts[counts > 0]
     if len(counts) > FEWEST_ROWS and counts[-1] < counts.sum() / 2:
         counts = counts[:-1]  # The commonest text may be a filler, such as "no comment".
-    return bool(_enough(counts.sum(), len(codes)) and len(counts) >= DISTINCT_TEXTS * counts.sum())
+    return bool(
+        _enough(int(counts.sum()), len(codes)) and len(counts) >= DISTINCT_TEXTS * counts.sum()
+    )
 
 
 def _numbers_that_are_ids(

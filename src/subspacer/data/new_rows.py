@@ -94,7 +94,7 @@ def read_columns(
 def _held_fractions(column: Column, trained: Sequence[float] | None) -> bool:
     """Whether training had 0.12 for 12%, as pandas reads it from a workbook."""
     plain = column.kind == "numeric" and column.style is None and column.unit != PERCENT
-    return plain and (trained is None or np.abs(trained).max() <= LARGEST_FRACTION)
+    return plain and (trained is None or max(map(abs, trained)) <= LARGEST_FRACTION)
 
 
 def _read(text: TextColumn, column: Column, trained: Sequence[float] | None) -> np.ndarray:
@@ -134,7 +134,7 @@ def _days_in_digits(text: TextColumn, style: str | None) -> np.ndarray:
         days = cells.as_days(compact, "%Y%m%d")
     if len(odd := np.flatnonzero(text.valued & np.isnan(days))):
         raise UserError(
-            f"{text.where(odd[0])} holds the number {text.texts[odd[0]]}, where training had "
+            f"{text.where(int(odd[0]))} holds the number {text.texts[odd[0]]}, where training had "
             "dates. Write it as a date, such as 2024-01-15."
         )
     return days[text.rows]

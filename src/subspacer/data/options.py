@@ -45,6 +45,6 @@ class TableOptions:
     repeated_names: Mapping[str, int] | None = None
 
     @classmethod
-    def among(cls, settings: Mapping[str, Any]) -> "TableOptions":
+    def among(cls, settings: Mapping[str, Any]) -> TableOptions:
         given = {f.name: settings.get(f.name) for f in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None})

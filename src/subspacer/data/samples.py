@@ -160,7 +160,7 @@ def _transposed(table: RawTable, samples: list[str], options: TableOptions) -> p
     values, worded = np.empty((len(frame), len(samples)), order="F"), np.zeros(len(frame), bool)
     for position, name in enumerate(samples):
         if (column := frame[name]).dtype.kind in "iuf":
-            values[:, position] = column.to_numpy(float, na_value=np.nan)
+            values[:, position] = column
             continue
         text = TextColumn(table, name, options)
         numbers = text.numbers()[0]

@@ -140,7 +140,7 @@ class Table:
     def named(self, columns: Sequence[int] | None) -> list[str]:
         return self.names if columns is None else [self.names[column] for column in columns]
 
-    def in_file_order_of(self, names: Sequence[str], order: Sequence[int]) -> "Table":
+    def in_file_order_of(self, names: Sequence[str], order: Sequence[int]) -> Table:
         """With the order that the same columns had in another file. Spectra depend on it."""
         return replace(self, file_order=tuple(order)) if list(names) == self.names else self
 

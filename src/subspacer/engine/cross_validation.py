@@ -50,7 +50,7 @@ class CrossValidator:
         return [fold for fold in self.folds if fold.repeat == 0]
 
     @cached_property
-    def first_third(self) -> "CrossValidator":
+    def first_third(self) -> CrossValidator:
         """The folds after which a hopeless trial is stopped."""
         count = max(1, round(len(self.folds) / 3))
         return CrossValidator(self.problem, self.folds[:count], self.whole)

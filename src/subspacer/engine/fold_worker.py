@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -27,7 +27,6 @@ from subspacer.selectors import SELECTORS
 from subspacer.selectors.composite import Field, Ranking
 from subspacer.transforms import TRANSFORMS
 
-T = TypeVar("T")
 SHARED_CELLS = 3_000_000  # Up to here a fold is encoded once, and members take slices of it.
 ENCODED_BYTES, SHARED_BYTES = 400_000_000, 150_000_000
 
@@ -42,7 +41,7 @@ class Encoded:
     categorical: np.ndarray
     partners: np.ndarray | None = None
 
-    def only(self, columns: np.ndarray, width: int) -> "Encoded":
+    def only(self, columns: np.ndarray, width: int) -> Encoded:
         wanted = np.zeros(width, dtype=bool)
         wanted[columns] = True
         picks = wanted[self.sources]
@@ -70,7 +69,7 @@ class FoldWorker:
         self._lock = threading.Lock()  # A Dask worker may have several threads.
         self._remembered: dict[object, Any] = {}
 
-    def remembered(self, key: object, make: Callable[[], T]) -> T:
+    def remembered[T](self, key: object, make: Callable[[], T]) -> T:
         """Keep the last thing made, for a run of jobs that all need it."""
         with self._lock:
             if key not in self._remembered:

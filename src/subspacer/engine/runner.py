@@ -11,7 +11,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from subspacer.budget import Deadline
 from subspacer.engine.cache import Cache
@@ -23,12 +23,11 @@ from subspacer.engine.problem import Problem
 from subspacer.errors import OutOfTime, as_fit_error, listing
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
-Plan = Generator[Sequence[Job], list[Any], T]
+type Plan[T] = Generator[Sequence[Job], list[Any], T]
 
 
 @dataclass(eq=False)
-class PlanHandle(Generic[T]):
+class PlanHandle[T]:
     """A running plan. `seconds` is the time that workers have spent on it."""
 
     plan: Plan[T]
@@ -49,7 +48,7 @@ class PlanHandle(Generic[T]):
         return self.value  # type: ignore[return-value]
 
 
-def finished(handles: Sequence[PlanHandle[T]]) -> list[T]:
+def finished[T](handles: Sequence[PlanHandle[T]]) -> list[T]:
     """The results of the plans that had the time to end. Any other error is raised."""
     return [handle.result() for handle in handles if not isinstance(handle.error, OutOfTime)]
 
@@ -66,15 +65,15 @@ class Runner:
     def backlog(self) -> int:
         return len(self._batches)
 
-    def start(self, plan: Plan[T]) -> PlanHandle[T]:
+    def start[T](self, plan: Plan[T]) -> PlanHandle[T]:
         handle = PlanHandle(plan)
         self._advance(handle, None)
         return handle
 
-    def run(self, plan: Plan[T], deadline: Deadline | None = None) -> T:
+    def run[T](self, plan: Plan[T], deadline: Deadline | None = None) -> T:
         return self.run_all([plan], deadline)[0].result()
 
-    def run_all(
+    def run_all[T](
         self, plans: Sequence[Plan[T]], deadline: Deadline | None = None
     ) -> list[PlanHandle[T]]:
         handles = [self.start(plan) for plan in plans]

@@ -81,7 +81,7 @@ class _Test(Job):
             random = np.random.default_rng(seed)
             some = sample_rows(table.target.strata(table.y[rows]), MOST_HALVED_ROWS, seed)[0]
             draws = [shuffled_units(table, rows[some], random) < 0.5 for _ in range(HALVES // 2)]
-            return Screened(table, rows, seed), some, np.vstack([draws, np.logical_not(draws)])
+            return Screened(table, rows, seed), some, np.vstack([draws, ~np.array(draws)])
 
         screened, some, halves = worker.remembered(("association", self.fold.train_key), make)
         terms = screened.rows.prepared(screened.terms(self.columns))

@@ -47,7 +47,7 @@ class Baseline:
     def usual(self) -> Member:
         return self.ladder[self.start]
 
-    def narrowed(self) -> "Baseline | None":
+    def narrowed(self) -> Baseline | None:
         """The same on half as many columns, if it selects columns and has some to spare."""
         if not (self.narrows and isinstance(k := self.usual.k, int)):
             return None

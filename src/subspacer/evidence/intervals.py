@@ -37,13 +37,11 @@ class Resampled:
     folds: np.ndarray
 
     @classmethod
-    def of(
-        cls, scorer: Scorer, predicted: Predictions, counts: Sequence[np.ndarray]
-    ) -> "Resampled":
+    def of(cls, scorer: Scorer, predicted: Predictions, counts: Sequence[np.ndarray]) -> Resampled:
         score = scorer.of_resamples(predicted)
         return cls(score(None), np.array([*map(score, counts)]), scorer.by_fold(predicted))
 
-    def __sub__(self, other: "Resampled") -> "Resampled":
+    def __sub__(self, other: Resampled) -> Resampled:
         return Resampled(
             self.score - other.score, self.resamples - other.resamples, self.folds - other.folds
         )

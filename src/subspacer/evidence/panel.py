@@ -135,7 +135,7 @@ def _losses(
     if len(results) < len(members):
         raise FitError("a selector left the panel without columns")
     held = validator.out_of_fold([results[member].output for member in members])
-    outputs = [*map(target.rescale, held.outputs, target.fit_slopes(held))]
+    outputs = [*map(target.rescale, held.outputs, target.fit_slopes(held), strict=True)]
     errors = target.row_losses(target.bounded(np.array(outputs)), validator.y)
     return (errors * held.shares).reshape(len(recipes), len(sizes), -1)
 

@@ -37,7 +37,7 @@ class Profile:
         columns: Sequence[Column],
         groups: np.ndarray | None,
         positions: np.ndarray | slice = slice(None),
-    ) -> "Profile":
+    ) -> Profile:
         """`positions` are where `values` has these columns."""
         rows = np.random.default_rng(0).permutation(values.shape[0])[:MOST_ROWS]
         some = values[np.ix_(rows, np.arange(values.shape[1])[positions])]
@@ -53,7 +53,7 @@ class Profile:
 
     def as_in_manifest(
         self, columns: Sequence[Column], ranges: Mapping[str, Sequence[float]], rows: int
-    ) -> "Profile":
+    ) -> Profile:
         """The training table's profile as far as a manifest tells it, with this one's spread."""
         low, means, high = np.array([ranges.get(c.name, (np.nan,) * 3) for c in columns]).T
         variances = np.where(self.variances > 0, self.variances, ((high - low) / 4) ** 2)

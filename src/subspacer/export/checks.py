@@ -63,7 +63,9 @@ def notes_on(
     fine[fine] = ~_any_beyond(numbers, _limits(columns, ranges)[:, fine])
     if len(frame) <= FEW_ROWS:  # Reading a column of text takes far longer than these look-ups.
         others, texts = np.flatnonzero(~numeric).tolist(), frame.loc[:, ~numeric].to_numpy(object)
-        fine[others] = [*map(_has_only_known_levels, (columns[n] for n in others), texts.T)]
+        fine[others] = [
+            *map(_has_only_known_levels, (columns[n] for n in others), texts.T, strict=True)
+        ]
     doubtful = [columns[n] for n in np.flatnonzero(~fine).tolist()]
     return checked_values(raw, doubtful, options, ranges)[1] if doubtful else []
 

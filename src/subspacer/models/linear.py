@@ -41,7 +41,7 @@ def linear(
         return Ridge(alpha) if alpha else LinearRegression()
     if loss == "squared":
         return RidgeClassifier(alpha)
-    return LogisticRegression(C=1 / alpha if alpha else np.inf, max_iter=300)
+    return LogisticRegression(alpha=alpha, max_iter=300)
 
 
 @MODELS.add(
@@ -57,9 +57,11 @@ def lasso(sample: Sample, alpha: NonNegativeFloat | None = None) -> Any:
         alpha = 0.01 * float(shift_and_scale(sample.y)[1])
     if not sample.classes:
         return Lasso(alpha)
+    # liblinear is deprecated, but its successor is 5 to 40 times slower on wide tables.
     solver, tol = ("liblinear", 1e-4) if sample.classes == 2 else ("saga", 1e-2)
-    C = 1 / (alpha * len(sample.y))
-    return LogisticRegression(C=C, l1_ratio=1, solver=solver, tol=tol, random_state=sample.seed)
+    return LogisticRegression(
+        alpha=alpha * len(sample.y), l1_ratio=1, solver=solver, tol=tol, random_state=sample.seed
+    )
 
 
 @MODELS.add(

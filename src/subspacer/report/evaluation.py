@@ -41,7 +41,11 @@ def _shift_table(shifts: Sequence[Shift]) -> Table:
         Column(used),
     ]
     rows = [
-        list(map(Cell, shift_cells(s), (None, None, s.training, s.outside, s.size, None)))
+        list(
+            map(
+                Cell, shift_cells(s), (None, None, s.training, s.outside, s.size, None), strict=True
+            )
+        )
         for s in shifts
     ]
     return Table("shifted", "columns", columns, rows)

@@ -35,7 +35,7 @@ class Scale:
     metric: Metric
 
     @classmethod
-    def of(cls, scoring: str) -> "Scale":
+    def of(cls, scoring: str) -> Scale:
         own = own_metric("values", None)
         return cls(own if scoring == own.name else named_metric(scoring))
 

@@ -26,7 +26,7 @@ class Rows:
     groups: np.ndarray | None = None
     gains: np.ndarray | None = None
 
-    def in_time(self, *forms: np.ndarray) -> "Rows":
+    def in_time(self, *forms: np.ndarray) -> Rows:
         """For rows in time order: filter out the target's drift and memory (prewhitening).
 
         A cubic trend and an autoregression of order 1 take out most. Then each band of

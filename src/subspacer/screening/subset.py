@@ -46,7 +46,7 @@ class Subset:
         self._is_in = np.zeros(terms.sources.max(initial=0) + 1, dtype=np.intp)
         self.set([])
 
-    def started_at(self, active: list[int]) -> "Subset":
+    def started_at(self, active: list[int]) -> Subset:
         """A copy with these terms in, which shares the work done so far."""
         twin = copy(self)
         twin._is_in = self._is_in.copy()

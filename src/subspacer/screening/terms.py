@@ -39,15 +39,15 @@ class Terms:
     forms: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, columns: np.ndarray, form: Form) -> "Terms":
+    def of(cls, values: np.ndarray, columns: np.ndarray, form: Form) -> Terms:
         sources = np.column_stack([columns, columns]).astype(np.intp)
         return cls(values.astype(np.float32), sources, np.full(len(values), form))
 
     @classmethod
-    def joined(cls, parts: Sequence["Terms"]) -> "Terms":
+    def joined(cls, parts: Sequence[Terms]) -> Terms:
         return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in vars(parts[0])))
 
-    def __getitem__(self, which: np.ndarray) -> "Terms":
+    def __getitem__(self, which: np.ndarray) -> Terms:
         return Terms(self.values[which], self.sources[which], self.forms[which])
 
     def __len__(self) -> int:

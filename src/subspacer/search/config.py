@@ -32,7 +32,7 @@ class SearchConfig:
     unused_sampler: Any = None
     inner: bool = False
 
-    def shortened(self, core_seconds: float) -> "SearchConfig":
+    def shortened(self, core_seconds: float) -> SearchConfig:
         """For an inner search, which has at most this long."""
         most = max(MOST_INNER_TRIALS, len(self.fixed))
         trials, seconds = min(self.n_trials or most, most), min(core_seconds, self.core_seconds)

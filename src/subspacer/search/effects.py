@@ -36,7 +36,7 @@ class _Parts:
     transforms: frozenset[Spec]
 
     @classmethod
-    def of(cls, trial: Trial, width: int) -> "_Parts":
+    def of(cls, trial: Trial, width: int) -> _Parts:
         design, params = trial.design, trial.params
         sizes = {{"all": width, "auto": 0}.get(str(m.k), m.k) for m in design.members}
         ks = tuple(sorted({min(int(k), width) for k in sizes}))

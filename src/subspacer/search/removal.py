@@ -45,7 +45,7 @@ class StoredStudy(Store):
         """The id in its definition, unless that is missing or damaged."""
         try:
             return str(self.read("definition")["id"])
-        except (UserError, LookupError, TypeError):
+        except UserError, LookupError, TypeError:
             logger.warning("The study has no readable definition.", exc_info=True)
             return None
 

@@ -35,7 +35,7 @@ class Option(NamedTuple):
     option: str
 
     @classmethod
-    def named(cls, name: str) -> "Option":
+    def named(cls, name: str) -> Option:
         role, rest = name.split(":", 1)
         return cls(role, *rest.rsplit(":", 1))
 

@@ -115,9 +115,9 @@ def l1_svc(sample: Sample, C: PositiveFloat = 0.1) -> Scores:
 def l1_logistic(sample: Sample, C: PositiveFloat = 1.0) -> Scores:
     """Logistic regression with an L1 penalty, each class against the rest."""
     fits = [
-        LogisticRegression(C=C, l1_ratio=1, solver="liblinear", random_state=sample.seed).fit(
-            sample.X, y, sample_weight=sample.weights
-        )
+        LogisticRegression(
+            alpha=1 / C, l1_ratio=1, solver="liblinear", random_state=sample.seed
+        ).fit(sample.X, y, sample_weight=sample.weights)
         for y in sample.targets.T
     ]
     fitted = np.column_stack([fit.predict_proba(sample.X)[:, 1] for fit in fits])

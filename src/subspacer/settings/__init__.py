@@ -102,7 +102,7 @@ class FixedDesign(BaseModel):
     ] = ()
 
     @model_validator(mode="after")
-    def _grid_or_members(self) -> "FixedDesign":
+    def _grid_or_members(self) -> FixedDesign:
         if self.members and (grid := self.model_fields_set - {"members", "voting"}):
             raise ValueError(f"a design that lists `members` cannot also have `{min(grid)}`")
         return self

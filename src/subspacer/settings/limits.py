@@ -41,9 +41,9 @@ def _method_parts(part: Any) -> list[Any]:
             at_most(len(part), MOST_METHOD_LENGTH, "characters in a method")
             try:
                 return _method_parts(ast.parse(part.strip(), mode="eval").body)
-            except (SyntaxError, ValueError):  # Plain text, or a mistake that is reported later.
+            except SyntaxError, ValueError:  # Plain text, or a mistake that is reported later.
                 return []
-            except (RecursionError, MemoryError):  # How Python's parser gives up.
+            except RecursionError, MemoryError:  # How Python's parser gives up.
                 raise ValueError("the method is nested too deeply") from None
         case ast.Constant(value=value):
             return [value]

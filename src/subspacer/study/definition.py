@@ -53,7 +53,7 @@ class Definition:
     space: dict[str, list[Any]]
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Definition":
+    def from_json(cls, stored: Mapping[str, Any]) -> Definition:
         if stored["format"] > STUDY_FORMAT:
             raise UserError(f"The study {stored['name']!r} is from a newer Subspacer. Upgrade.")
         return cls(**stored)

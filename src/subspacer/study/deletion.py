@@ -51,7 +51,7 @@ class Deletion:
         tracking_uri: str | None = None,
         *,
         local_only: bool = False,
-    ) -> "Deletion":
+    ) -> Deletion:
         """Find what there is of the study. Nothing is changed."""
         folder = _find_folder(name)
         study_id, database = _id_in(folder), None
@@ -175,7 +175,7 @@ def _find_folder(name: str) -> StudyFolder:
 def _id_in(folder: StudyFolder) -> str | None:
     try:
         stored = (folder / "id").read_text("ascii")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         logger.info("The folder of %r has no readable id.", folder.name, exc_info=True)
         return None
     return stored if re.fullmatch("[0-9a-f]{32}", stored) else None

@@ -68,7 +68,7 @@ class StudyFolder(StudyLocation):
         """Around the reading of stored files, whose parsers may raise anything."""
         try:
             yield
-        except (UserError, MemoryError):
+        except UserError, MemoryError:
             raise
         except PermissionError as error:
             raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error

@@ -105,7 +105,7 @@ def read_card(directory: Path) -> dict[str, str]:
         return {key: value for key, value in card.items() if isinstance(value, str)}
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         logger.warning("Cannot read study.json in %s.", directory, exc_info=True)
         return {}
 

@@ -52,7 +52,7 @@ def _is_manifest(path: Path) -> bool:
         return False
     try:
         return {"format", "subspacer", "members"} <= json.loads(path.read_bytes()).keys()
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         return False
 
 

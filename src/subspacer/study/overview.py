@@ -42,7 +42,7 @@ class Overview(BaseModel):
             stored = json.loads((folder / "summary.json").read_bytes())
             if (stored["format"], stored["stamp"]) == (OVERVIEW_FORMAT, _stamp(folder)):
                 return cls(**stored["overview"])
-        except (OSError, sqlite3.Error, ValueError, LookupError, TypeError):
+        except OSError, sqlite3.Error, ValueError, LookupError, TypeError:
             logger.debug("The stored summary of %r is not used.", folder.name, exc_info=True)
         return None
 

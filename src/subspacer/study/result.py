@@ -59,7 +59,7 @@ class StudyResult:
     @classmethod
     def load(
         cls, folder: StudyFolder, storage: str | None = None, *, with_own: bool = False
-    ) -> "StudyResult":
+    ) -> StudyResult:
         """Writes nothing. Only `export` needs the user's own selectors, models and scorer."""
         if folder.directory:
             raise UserError(

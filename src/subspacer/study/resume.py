@@ -99,14 +99,14 @@ class PreviousRun:
     held_out_predictions: pd.DataFrame | None = None
 
     @classmethod
-    def load(cls, store: Store, folder: StudyFolder) -> "PreviousRun":
+    def load(cls, store: Store, folder: StudyFolder) -> PreviousRun:
         if not (findings := migration.findings(store.read("findings"))).reusable:
             return cls()
         try:
             model, manifest = migration.load_model(folder / "best.pkl")
             features = pd.read_parquet(folder / "features.parquet")
             held_out = pd.read_parquet(folder / "held_out.parquet") if findings.estimate else None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return cls(findings)
         if manifest.trial != findings.winner:
             return cls(findings)

@@ -49,7 +49,7 @@ class Sources(BaseModel):
             stored = cls.model_validate_json((folder / "sources.json").read_bytes())
         except FileNotFoundError:
             return cls()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             logger.warning("Cannot read sources.json in %s.", folder.path, exc_info=True)
             return cls()
         if stored.format > SOURCES_FORMAT:
@@ -61,7 +61,7 @@ class Sources(BaseModel):
 
     def with_run(
         self, folder: StudyLocation, settings: Settings, tracking_uri: str | None, cache_key: str
-    ) -> "Sources":
+    ) -> Sources:
         names = {*FOR_FILES, "decimal", "dayfirst"}
         reading = settings.model_dump(mode="json", include=names, exclude_defaults=True)
         for key in reading.keys() & PATHS:

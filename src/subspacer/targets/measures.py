@@ -115,7 +115,7 @@ def logistic_calibration(
 
 
 def _logistic_slope(hit: np.ndarray, log_odds: np.ndarray, shares: np.ndarray) -> Statistic:
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+    model = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-8)
     with warnings.catch_warnings(action="ignore"):  # A fit that fails shows in its error.
         model.fit(log_odds[:, None], hit, sample_weight=shares * len(hit))
     fitted = expit(model.decision_function(log_odds[:, None]))

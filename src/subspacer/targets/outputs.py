@@ -23,11 +23,11 @@ class Predictions:
     output: np.ndarray
     labels: np.ndarray | None = None
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Predictions":
+    def __getitem__(self, rows: np.ndarray | slice) -> Predictions:
         return Predictions(self.output[rows], None if self.labels is None else self.labels[rows])
 
     @classmethod
-    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+    def joined(cls, parts: Sequence[Predictions]) -> Predictions:
         labels = [part.output.argmax(1) if part.labels is None else part.labels for part in parts]
         return cls(np.concatenate([part.output for part in parts]), np.concatenate(labels))
 
@@ -48,7 +48,7 @@ class OutOfFold:
         The table's row for each entry. Repeated folds hold a row several times.
     """
 
-    target: "Target"
+    target: Target
     outputs: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
@@ -57,7 +57,7 @@ class OutOfFold:
     columns: np.ndarray | None = None
     rows: np.ndarray | None = None
 
-    def at(self, rows: np.ndarray | slice) -> "OutOfFold":
+    def at(self, rows: np.ndarray | slice) -> OutOfFold:
         return replace(
             self,
             outputs=self.outputs[:, rows],

@@ -27,7 +27,7 @@ class Cuts:
     tn: np.ndarray
 
     @classmethod
-    def of(cls, hit: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> "Cuts":
+    def of(cls, hit: np.ndarray, chance: np.ndarray, shares: np.ndarray) -> Cuts:
         """The first flags every row."""
         levels, level = np.unique(chance, return_inverse=True)
         hits, misses = counts_by_rank(hit, level, shares)

@@ -76,10 +76,10 @@ class Logbook:
             return Trouble.of(error), as_fit_error(error)
         return None
 
-    def _open(self) -> "_Study":
+    def _open(self) -> _Study:
         return _Study(self.heading, self.heading.location.open())
 
-    def _catch_up(self, study: "_Study") -> None:
+    def _catch_up(self, study: _Study) -> None:
         while batch := self._backlog[: self.heading.batch_size]:
             study.log_trials(batch)
             del self._backlog[: len(batch)]

@@ -16,7 +16,7 @@ class Trouble:
     outage: bool
 
     @classmethod
-    def of(cls, error: BaseException) -> "Trouble":
+    def of(cls, error: BaseException) -> Trouble:
         chain = [error]
         while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
             chain.append(inner)

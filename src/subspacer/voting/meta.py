@@ -24,7 +24,7 @@ def stacking(held: OutOfFold, alpha: PositiveFloat = 1.0, passthrough: bool = Fa
         # A faint average row of each class gives the meta-model a column for every class.
         X = np.vstack([X, np.tile(X.mean(axis=0), (width, 1))])
         y, weights = np.append(held.y, range(width)), np.append(weights, [1e-3] * width)
-        meta = LogisticRegression(C=1 / alpha, max_iter=300)
+        meta = LogisticRegression(alpha=alpha, max_iter=300)
         unit = np.ones(X.shape[1])
         if width == 2 and X.shape[1] <= MOST_NEWTON_COLUMNS:
             # Of two probabilities, the second times the root of 2 gives the same model. It has half

@@ -57,13 +57,14 @@ def read_delimited(text: Text, options: TableOptions, known: Collection[str]) ->
     coded = {name.casefold() for name, kind in options.kinds.items() if kind == "categorical"}
     as_text = _kept_as_text(body, decimal)
     as_text |= {n for n, name in enumerate(labels or ()) if name.strip().casefold() in coded}
+    named_lines = [line - 1 for line in options.skip_lines]
     parse = partial(
         _parsed,
         text,
         sep=r"\s+" if spaced else separator,
         quotechar=quote,
         names=range(width),
-        skiprows={*range(skipped), *(line - 1 for line in options.skip_lines)},
+        skiprows=[*range(skipped), *named_lines] if named_lines else skipped,
         decimal="," if decimal == "," != separator else ".",
         low_memory=width < WIDE,
     )
@@ -103,9 +104,11 @@ def _without_stray_quotes(text: Text, head: list[str]) -> Text | None:
 
 
 def _parsed(text: Text, **details: Any) -> pd.DataFrame:
+    """pandas uses several cores only on a file's path, and with a count for `skiprows`."""
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         return pd.read_csv(
-            io.BytesIO(text.content),
+            text.path.resolve() if text.path else io.BytesIO(text.content),
+            compression=None,
             encoding=text.encoding,
             skipinitialspace=True,
             header=None,
@@ -163,4 +166,5 @@ def _kept_as_text(body: list[list[str]], decimal: str | None) -> set[int]:
     """Columns that pandas would read as numbers or truth values, and might be wrong to."""
     doubtful = r"0\d+|true|false" + (r"|[+-]?[1-9]\d{0,2}\.\d{3}" if decimal != "." else "")
     pattern = re.compile(doubtful, re.IGNORECASE)
-    return {n for row in body for n, cell in enumerate(row) if pattern.fullmatch(cell.strip())}
+    found = {cell for cell in set().union(*body) if pattern.fullmatch(cell.strip())}
+    return {n for row in body for n, cell in enumerate(row) if cell in found} if found else set()

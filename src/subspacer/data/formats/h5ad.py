@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 from scipy import sparse
 
@@ -38,10 +39,12 @@ def read_h5ad(path: Path, options: TableOptions) -> RawTable:
         layers = ({"X": "X"} if "X" in stored else {}) | layers
         if (layer := str(options.sheet or "X")) not in layers:
             raise UserError(f"{path} has no layer {layer!r}. Set `sheet`. {suggest(layer, layers)}")
-        obs, var, part = read_elem(stored["obs"]), read_elem(stored["var"]), stored[layers[layer]]
+        obs: Any = read_elem(stored["obs"])
+        var: Any = read_elem(stored["var"])
+        part = stored[layers[layer]]
         filled = len(part["data"]) if isinstance(part, h5py.Group) else None
         limits.check_shape(len(obs), len(var), filled)
-        X = read_elem(part)
+        X: Any = read_elem(part)
     names = obs.index
     obs = obs.reset_index(drop=True)
     obs.insert(0, unused_name(names.name or "sample", [*obs, *var.index]), names)

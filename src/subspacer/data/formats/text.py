@@ -19,9 +19,12 @@ from subspacer.errors import UserError
 
 @dataclass(frozen=True)
 class Text:
+    """`path` is given if that file holds exactly `content`."""
+
     content: bytes
     encoding: str
     notes: list[str]
+    path: Path | None = None
 
     def lines(self) -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
@@ -92,4 +95,6 @@ def read_text(path: Path, options: TableOptions) -> Text:
     note = (
         f"{path.name} is not UTF-8, and was read as {encoding}. If that is wrong, set `encoding`."
     )
-    return Text(found.detector.markup, encoding, [] if encoding == "utf-8" else [note])
+    markup = found.detector.markup  # Without a byte order mark.
+    same = len(markup) == len(content) and path.suffix.lower() not in OPENERS
+    return Text(markup, encoding, [] if encoding == "utf-8" else [note], path if same else None)
