@@ -24,9 +24,9 @@ def fit_ten_lines(train, task, seconds, cores):
     if task == "regression":
         models = RidgeCV(np.logspace(-1, 5, 13)), RandomForestRegressor(300, max_features="sqrt")
     else:
-        options = {"l1_ratios": (0,), "scoring": "neg_log_loss", "use_legacy_attributes": False}
+        options = {"l1_ratios": (0,), "scoring": "neg_log_loss"}
         models = (
-            LogisticRegressionCV(Cs=np.logspace(-4, 1, 6), cv=3, **options),
+            LogisticRegressionCV(alphas=np.logspace(4, -1, 6), cv=3, **options),
             RandomForestClassifier(300),
         )
     models[1].set_params(random_state=0)
@@ -54,7 +54,9 @@ def fit_snv_pls(train, task, seconds, cores):
             tried.append((np.square(held - Y).mean(), form, model, held))
     _, form, model, held = min(tried, key=lambda entry: entry[0])
     model.fit(_prepared(X, *form), Y)
-    head = None if task == "regression" else LogisticRegression(C=100, max_iter=1000).fit(held, y)
+    head = (
+        None if task == "regression" else LogisticRegression(alpha=0.01, max_iter=1000).fit(held, y)
+    )
 
     def predict(rows):
         output = model.predict(_prepared(rows.to_numpy(float), *form))

@@ -20,7 +20,7 @@ def lasso_with(columns, X, y, regression):
     for _ in range(10):
         alpha = (low * high) ** 0.5
         logistic = LogisticRegression(
-            C=1 / alpha / len(y), l1_ratio=1, solver="liblinear", intercept_scaling=100
+            alpha=alpha * len(y), l1_ratio=1, solver="liblinear", intercept_scaling=100
         )
         model = (Lasso(alpha * y.std()) if regression else OneVsRestClassifier(logistic)).fit(X, y)
         coef = np.vstack([part.coef_ for part in getattr(model, "estimators_", [model])])

@@ -82,8 +82,11 @@ def main():
             time_budget=options.seconds, n_jobs=options.cores, name="words"
         ),
         "TF-IDF, logistic": plain,
-        "the same, C tuned": GridSearchCV(
-            plain, {"logisticregression__C": [1, 3, 10, 30]}, scoring="roc_auc", cv=3
+        "the same, tuned": GridSearchCV(
+            plain,
+            {"logisticregression__alpha": [1, 1 / 3, 1 / 10, 1 / 30]},
+            scoring="roc_auc",
+            cv=3,
         ),
     }
     threading.Thread(target=watch_memory, args=(peak,), daemon=True).start()

@@ -1,7 +1,7 @@
 """A study's own files under mlruns/studies/: its table, folds, best model and report."""
 
 import json
-import pickle
+import platform
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ from subspacer.logs import logging_to
 from subspacer.metrics import own_metric
 from subspacer.search.database import embedded_url, sqlite_url, without_password
 from subspacer.search.store import Store
-from subspacer.study import migration
+from subspacer.study import migration, own_objects
 from subspacer.study.definition import STUDY_FORMAT
 from subspacer.study.location import OWN_FILES, SHARED, AlreadyRunning, StudyLocation
 from subspacer.study.location import ROOT as ROOT
@@ -120,6 +120,7 @@ class StudyFolder(StudyLocation):
         write_text(self / "folds.json", json.dumps(listed, separators=(",", ":")))
         facts = {
             "format": STUDY_FORMAT,
+            "python": platform.python_version(),
             "columns": [column.to_json() for column in table.columns],
             "ignored": [column.to_json() for column in table.ignored],
             "task": {
@@ -142,12 +143,18 @@ class StudyFolder(StudyLocation):
         if not (self / "own.pkl").exists():
             return {}, None
         try:
-            return pickle.loads((self / "own.pkl").read_bytes())
+            return own_objects.load(self / "own.pkl", self._python())
         except (ImportError, AttributeError) as error:
             raise UserError(
                 f"The study {self.name!r} uses your own selector, model or scorer, which cannot "
                 f"be imported here ({describe(error)}). Install it, or add it to PYTHONPATH."
             ) from error
+
+    def _python(self) -> str | None:
+        """The version that began the study. Format 1 has it only in its model's manifest."""
+        paths = (self / name for name in ("table.json", "best.pkl.json"))
+        found = (json.loads(p.read_text("utf-8")).get("python") for p in paths if p.exists())
+        return next(filter(None, found), None)
 
     def _load_values(self) -> Any:
         if self.values_file.suffix == ".npz":
