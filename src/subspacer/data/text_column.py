@@ -110,8 +110,8 @@ class TextColumn:
         clash = np.flatnonzero(abs(readings[best[0]] - readings[best[-1]]) > 0)
         if len(clash) and best[0] != learned and most > 0.9:
             raise UserError(
-                f"{self.where(int(clash[0]))} holds {self.texts[clash[0]]!r}, and no date in it shows "
-                "whether the day or the month comes first. Set `dayfirst` to true or false."
+                f"{self.where(int(clash[0]))} holds {self.texts[clash[0]]!r}, and no date in it "
+                "shows whether the day or the month comes first. Set `dayfirst` to true or false."
             )
         return readings[best[0]], best[0]
 
