@@ -57,7 +57,7 @@ def lasso(sample: Sample, alpha: NonNegativeFloat | None = None) -> Any:
         alpha = 0.01 * float(shift_and_scale(sample.y)[1])
     if not sample.classes:
         return Lasso(alpha)
-    # liblinear is deprecated, but its successor is 5 to 40 times slower on wide tables.
+    # liblinear is deprecated, but its successor is many times slower on wide tables.
     solver, tol = ("liblinear", 1e-4) if sample.classes == 2 else ("saga", 1e-2)
     return LogisticRegression(
         alpha=alpha * len(sample.y), l1_ratio=1, solver=solver, tol=tol, random_state=sample.seed
