@@ -138,23 +138,22 @@ class StudyFolder(StudyLocation):
         write_text(self / "table.json", json.dumps(facts, default=str))
         write_text(self / "id", study_id)
 
-    def _load_own(self) -> tuple[dict[str, Any], Any]:
+    def _load_own(self, python: str | None) -> tuple[dict[str, Any], Any]:
         """The user's own selectors and models by name, and their scorer."""
         if not (self / "own.pkl").exists():
             return {}, None
         try:
-            return own_objects.load(self / "own.pkl", self._python())
+            return own_objects.load(self / "own.pkl", python or self._python_of_model())
         except (ImportError, AttributeError) as error:
             raise UserError(
                 f"The study {self.name!r} uses your own selector, model or scorer, which cannot "
                 f"be imported here ({describe(error)}). Install it, or add it to PYTHONPATH."
             ) from error
 
-    def _python(self) -> str | None:
-        """The version that began the study. Format 1 has it only in its model's manifest."""
-        paths = (self / name for name in ("table.json", "best.pkl.json"))
-        found = (json.loads(p.read_text("utf-8")).get("python") for p in paths if p.exists())
-        return next(filter(None, found), None)
+    def _python_of_model(self) -> str | None:
+        """Format 1 has Python's version only in its model's manifest."""
+        path = self / "best.pkl.json"
+        return json.loads(path.read_text("utf-8")).get("python") if path.exists() else None
 
     def _load_values(self) -> Any:
         if self.values_file.suffix == ".npz":
@@ -167,7 +166,7 @@ class StudyFolder(StudyLocation):
     def load_problem(self, *, with_own: bool = True) -> Problem:
         """Without the user's own objects it can be described but not fitted, and no code runs."""
         facts = self.table_facts()
-        own, scorer = self._load_own() if with_own else ({}, None)
+        own, scorer = self._load_own(facts.get("python")) if with_own else ({}, None)
         task = facts["task"]
         target = target_for(
             facts["target"], task["classes"], task["positive"], task.get("options", {})
